@@ -1,0 +1,120 @@
+"""Sparse iterative solvers, and the probes that stand in for a dense inverse.
+
+Each solver treats a block of columns as one long vector: a sparse product costs little more for a
+dozen columns than for one, and scalar step sizes avoid slow column-wise arithmetic.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats
+
+Tick = Callable[[], None]
+MOST_STEPS = 400
+
+
+def single_precision(weights: sparse.csr_array) -> sparse.csr_array:
+    """The weights in the form whose products are quickest."""
+    matrix = sparse.csr_array(weights)
+    index = np.int32 if matrix.nnz < 2**31 else np.int64
+    parts = matrix.data.astype(np.float32), matrix.indices.astype(index), matrix.indptr.astype(index)
+    return sparse.csr_array(parts, shape=matrix.shape)
+
+
+def probes(rows: int, count: int, random: np.random.Generator, shift: int = 0) -> Floats:
+    """Noise whose product with its own transpose is the identity on average, and exactly if `count >= rows`.
+
+    Each row has one random sign, in the column after that of the row before, so rows that are close
+    in the order, and hence on the map, do not disturb each other.
+    """
+    noise = np.zeros((rows, count), dtype=np.float32)
+    row = np.arange(rows)
+    noise[row, (row + shift) % count] = 2 * random.integers(0, 2, rows) - 1
+    return noise
+
+
+def row_products(left: Floats, right: Floats) -> Floats:
+    """The inner product of each row of `left` with the same row of `right`."""
+    return np.asarray(np.einsum("ij,ij->i", left, right), dtype=float)
+
+
+def _inner(left: Floats, right: Floats) -> float:
+    return float(np.vdot(left, right))
+
+
+def conjugate_gradients(
+    multiply: Callable[[Floats], Floats], diagonal: Floats, target: Floats, reduction: float, tick: Tick
+) -> Floats:
+    """Solve a positive definite system until the residual has shrunk by `reduction`. Overwrites `target`."""
+    solution, residual = np.zeros_like(target), target
+    direction = residual / diagonal
+    size = _inner(residual, direction)
+    goal = max(size * reduction**2, 1e-20)
+    for _ in range(MOST_STEPS):
+        if size <= goal:
+            break
+        tick()
+        image = multiply(direction)
+        step = size / _inner(direction, image)
+        image *= step
+        residual -= image
+        solution += np.multiply(direction, step, out=image)
+        scaled = np.divide(residual, diagonal, out=image)
+        previous, size = size, _inner(residual, scaled)
+        direction *= size / previous
+        direction += scaled
+    return solution
+
+
+def spread(
+    weights: sparse.csr_array, rho: float, source: Floats, tolerance: float, tick: Tick, start: Floats | None = None
+) -> Floats:
+    """Solve (I - rho W) x = source, to a residual of `tolerance` times the source.
+
+    The method is BiCGSTAB. Where it breaks down, terms of the power series, which always converges, restart it.
+    """
+
+    def multiply(block: Floats) -> Floats:
+        tick()
+        image: Floats = weights @ block
+        image *= -rho
+        image += block
+        return image
+
+    solution = (source if start is None else start).copy()
+    residual = source - multiply(solution)
+    goal = tolerance**2 * _inner(source, source)
+    shadow, direction = residual.copy(), residual.copy()
+    overlap = size = _inner(residual, residual)
+    for _ in range(10 * MOST_STEPS):
+        if size <= goal:
+            break
+        image = multiply(direction)
+        slope = _inner(shadow, image)
+        if abs(overlap) >= 1e4 * abs(slope) or overlap == 0:
+            for _ in range(3):
+                solution += residual
+                residual -= multiply(residual)
+            shadow, direction = residual.copy(), residual.copy()
+            overlap = size = _inner(residual, residual)
+            continue
+        step = overlap / slope
+        solution += step * direction
+        residual -= step * image
+        if _inner(residual, residual) <= goal:
+            break
+        second = multiply(residual)
+        smoothing = _inner(second, residual) / _inner(second, second)
+        solution += smoothing * residual
+        second *= smoothing
+        residual -= second
+        overlap, size = _inner(shadow, residual), _inner(residual, residual)
+        image *= smoothing
+        direction -= image
+        direction *= overlap / (slope * smoothing) if smoothing else 0.0
+        direction += residual
+    return solution
