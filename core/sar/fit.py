@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +10,18 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..arrays import Floats, as_columns
-from ..errors import InputError
-from ..progress import Progress, silent
+from ..errors import InputError, counted
+from ..progress import Progress, part, silent, slices
 from .inputs import checked_outcome, checked_weights
 from .links import link_named
+from .posterior import Posterior
 from .propagation import Propagation
-from .search import RHO_LIMIT, climb
+from .search import RHO_LIMIT, Point, climb, prior_precision, profile
 
 FULL_UP_TO = 100_000
 DRAWS = 1000
+FEW = 10
+SEPARATION = 0.02  # the prior's share of what is known about some mix of the coefficients
 
 
 @dataclass(frozen=True)
@@ -48,50 +52,81 @@ def fit_sar(
     seed: int = 0,
     progress: Progress = silent,
 ) -> SarFit:
-    """Fit y* = rho W y* + X b + e, where the outcome is 1 if y* > 0, else 0, and NaN if unknown."""
+    """Fit y* = rho W y* + X b + e, where the outcome is 1 if y* > 0, else 0, and NaN where it is unknown.
+
+    The weights are row-standardised. The estimates are a little more precise if neighbours are near in the rows' order.
+    """
     errors = link_named(link)
+    if method not in ("auto", "full", "fast"):
+        raise InputError(f"There is no method called '{method}'. Choose 'auto', 'full' or 'fast'.")
+    progress(0.0)
     columns = as_columns(design)
     rows = len(columns)
     labels = checked_outcome(outcome, rows)
     matrix = checked_weights(weights, rows)
-    if method == "auto":
-        method = "full" if rows <= FULL_UP_TO else "fast"
-    whitening = _whitening(columns)
-    random = np.random.default_rng(seed)
-    count = min(2 * rows, int(np.clip(100_000 // rows, 16, 128))) if method == "full" else 4
-    state = Propagation(columns @ whitening, labels, matrix, errors, count, random, lambda: progress(0.0))
-    mode = climb(state, 0.05 if method == "full" else 0.2, silent)
-    rho = float(mode.parameters[-1])
-    se = np.sqrt(1 / mode.rho_information + mode.noise / mode.rho_information**2)
-    z = np.arctanh(rho) + se / (1 - rho**2) * np.linspace(-4, 4, 201)
-    grid = np.clip(np.tanh(z), -RHO_LIMIT, RHO_LIMIT)
-    density = np.exp(-0.5 * np.linspace(-4, 4, 201) ** 2) / (1 - grid**2) * (1 - rho**2) / se / np.sqrt(2 * np.pi)
-    low, high = np.tanh(np.arctanh(rho) + se / (1 - rho**2) * np.array([-1.96, 1.96]))
-    rhos = np.clip(np.tanh(np.arctanh(rho) + se / (1 - rho**2) * random.normal(size=DRAWS)), -RHO_LIMIT, RHO_LIMIT)
-    conditional = np.linalg.inv(mode.information[:-1, :-1])
-    drawn = mode.parameters[:-1] + np.outer(rhos - rho, mode.path[:-1])
-    drawn += random.normal(size=drawn.shape) @ np.linalg.cholesky(conditional).T
-    covariance = whitening @ (conditional + se**2 * np.outer(mode.path[:-1], mode.path[:-1])) @ whitening.T
+    if not matrix.data.any():
+        raise InputError("No feature has a neighbour. Choose a longer distance or another kind of neighbourhood.")
+    whitening = _whitening(columns, part(progress, 0.0, 0.02))
+
+    full = method == "full" or (method == "auto" and rows <= FULL_UP_TO)
+    probe_count = min(2 * rows, int(np.clip(64_000 // rows, 16, 128) if full else np.clip(24_000 // rows, 8, 32)))
+    state = Propagation(columns @ whitening, labels, matrix, errors, probe_count, seed)
+    if full:
+        mode = climb(state, 0.1, part(progress, 0.02, 0.5))
+        points = profile(state, mode, 0.05, part(progress, 0.5, 1.0))
+    else:
+        mode = climb(state, 0.3, part(progress, 0.02, 1.0))
+        points = [mode]
+
+    posterior = Posterior(points, mode, whitening)
+    low, rho, high = posterior.quantiles(np.array([0.025, 0.5, 0.975]))
+    deviations = posterior.deviations()
+    converged = all(point.converged for point in points)
+    progress(1.0)
     return SarFit(
-        rho,
-        float(se),
-        float(low),
-        float(high),
-        whitening @ mode.parameters[:-1],
-        np.sqrt(np.diag(covariance)),
-        np.column_stack([drawn @ whitening.T, rhos]),
-        grid,
-        density,
-        method,
-        mode.converged,
-        (),
+        rho=float(rho),
+        rho_se=float(deviations[-1]),
+        rho_low=float(low),
+        rho_high=float(high),
+        coefficients=posterior.coefficients(np.array([rho]))[0],
+        std_errors=deviations[:-1],
+        draws=posterior.draws(DRAWS, np.random.default_rng([seed, 1])),
+        rho_grid=posterior.grid,
+        rho_density=posterior.density(),
+        method="full" if full else "fast",
+        converged=converged,
+        warnings=tuple(_warnings(mode, labels, prior_precision(state), converged)),
     )
 
 
-def _whitening(design: Floats) -> Floats:
+def _whitening(design: Floats, progress: Progress) -> Floats:
     """The matrix that turns the design into uncorrelated columns of mean square 1."""
+    if not design.shape[1]:
+        raise InputError("The design has no columns. Give it at least a constant.")
     sizes = np.abs(design).max(axis=0) + 1e-300
-    triangle = np.linalg.qr(design / sizes, mode="r") / np.sqrt(len(design))
-    if np.linalg.matrix_rank(triangle, tol=1e-12) < design.shape[1]:
+    parts = [np.linalg.qr(design[run] / sizes, mode="r") for run in slices(len(design), 10_000, progress)]
+    triangle = np.linalg.qr(np.vstack(parts), mode="r") / np.sqrt(len(design))
+    if np.linalg.matrix_rank(triangle, tol=1e-13) < design.shape[1]:
         raise InputError("Some fields are constant or repeat what the others say. Leave those fields out.")
     return np.asarray(np.linalg.inv(triangle) / sizes[:, None])
+
+
+def _warnings(mode: Point, labels: Floats, prior: float, converged: bool) -> Iterator[str]:
+    if not converged:
+        yield (
+            "The fit did not settle, so its estimates and intervals are rough. "
+            "Try fewer fields or another neighbourhood."
+        )
+    if abs(mode.rho) > RHO_LIMIT - 0.002:
+        yield (
+            f"The spatial dependence (rho) reached its limit of {np.sign(mode.rho) * RHO_LIMIT}, so its interval means "
+            "little. Location almost decides the class: a field that describes those areas may be missing."
+        )
+    if prior > SEPARATION * np.linalg.eigvalsh(mode.information[:-1, :-1])[0]:
+        yield (
+            "Some field or category separates the classes almost perfectly, or has hardly any labelled features. "
+            "Its coefficient was kept finite, but its size and standard error mean little."
+        )
+    rarer = int(min((labels == 0).sum(), (labels == 1).sum()))
+    if rarer < FEW:
+        yield f"The rarer class has only {counted(rarer, 'labelled feature')}, so the estimates are rough."

@@ -9,11 +9,13 @@ from scipy import sparse
 
 from ..arrays import Floats
 from .links import Link
+from .precision import Precision
 from .sites import Cavities, Sites, cavities, matched_sites
-from .solve import Tick, conjugate_gradients, probes, row_products, spread
+from .solve import Tick, probes, row_products, side_by_side, spread
 
 CHUNK = 8192  # rows whose temporaries fit the processor's cache
-REDUCTION = 0.1  # of the residual in each solve; the sweeps' warm starts do the rest
+THREADS_FROM = 8000  # rows
+REDUCTION = 0.1  # of the residual in each solve; starting from the last sweep's solution does the rest
 
 
 @dataclass(frozen=True)
@@ -25,91 +27,70 @@ class Derivatives:
     noise: float  # the variance that the probes add to rho's score
 
 
-class Precision:
-    """The latent values' posterior precision under the sites, as root' root + diag(extra)."""
-
-    def __init__(self, weights: sparse.csr_array, squared: sparse.csr_array, rho: float, sites: Sites) -> None:
-        self.weights, self.transposed, self.rho = weights, weights.T, rho
-        self.zz, self.zu, self.uu = (values.astype(np.float32)[:, None] for values in sites[:3])
-        self.diagonal = self.zz + rho**2 * (squared.T @ self.uu)
-
-    def times(self, block: Floats, lagged: Floats | None = None) -> Floats:
-        """The product with a block of columns; `lagged` is W times the block, where already known."""
-        lagged = self.weights @ block if lagged is None else lagged
-        coupling = self.rho * self.zu
-        inner = (self.rho**2 * self.uu) * lagged
-        scratch = coupling * block
-        inner -= scratch
-        product: Floats = self.transposed @ inner
-        product += np.multiply(self.zz, block, out=scratch)
-        product -= np.multiply(coupling, lagged, out=scratch)
-        return product
-
-    def solve(self, target: Floats, tick: Tick) -> Floats:
-        """Solve for each column to the same relative accuracy."""
-        sizes = np.sqrt(np.einsum("ij,ij->j", target, target)) + np.float32(1e-12)
-        return conjugate_gradients(self.times, self.diagonal, target / sizes, REDUCTION, tick) * sizes
-
-
 class Propagation:
-    """The sites and every warm start, carried from one sweep to the next."""
+    """The parameters, the sites and every solution, carried from one sweep to the next."""
 
     def __init__(
-        self,
-        design: Floats,
-        outcome: Floats,
-        weights: sparse.csr_array,
-        link: Link,
-        probe_count: int,
-        random: np.random.Generator,
-        tick: Tick,
+        self, design: Floats, outcome: Floats, weights: sparse.csr_array, link: Link, probe_count: int, seed: int
     ) -> None:
         rows, columns = design.shape
-        self.design, self.weights, self.link, self.tick = design, weights, link, tick
+        self.design, self.weights, self.link = design, weights, link
         self.squared = sparse.csr_array((weights.data**2, weights.indices, weights.indptr), shape=weights.shape)
         self.labelled = np.flatnonzero(~np.isnan(outcome))
         self.sign = 2 * outcome - 1
-        self.noise = probes(rows, probe_count, random), probes(rows, probe_count, random, probe_count // 2)
+        random = np.random.default_rng(seed)
+        self.u_probes = probes(rows, probe_count, random)
+        self.z_probes = probes(rows, probe_count, random, shift=probe_count // 2)
+
+        self.parameters = np.zeros(columns + 1)
         # An unlabelled feature keeps this first site, which is its error alone.
         self.sites = Sites(*np.full((3, rows), 1 / link.variance), *np.zeros((2, rows)))
         self.cavities = Cavities(*np.zeros((3, rows)))
-        self.parameters = np.zeros(columns + 1)
         self.latent = np.zeros(rows)
-        self.responses = np.zeros((rows, columns + 1), dtype=np.float32)
-        self.samples = np.zeros((rows, probe_count), dtype=np.float32)
-        self.echoes = np.zeros_like(self.samples)
+        # The latent means' derivatives by each parameter, and posterior samples about those means.
+        self.responses, self.lagged_responses = np.zeros((2, rows, columns + 1), dtype=np.float32)
+        self.samples, self.lagged_samples, self.echoes = np.zeros((3, rows, probe_count), dtype=np.float32)
+        self.reach = np.zeros(rows, dtype=np.float32)
 
     @property
     def rho(self) -> float:
         return float(self.parameters[-1])
 
-    def move(self, step: Floats) -> None:
-        """Change the parameters, and the latent means with them."""
+    def move(self, step: Floats, tick: Tick) -> None:
+        """Change the parameters, and the latent means and the cavities with them."""
+        before = self.rho
         self.parameters = self.parameters + step
+        # Until the next sweep measures them, the cavities are taken to grow as rho^2 / (1 - rho).
+        growth = min((self.rho**2 + 1e-6) / (before**2 + 1e-6) * (1 - before) / (1 - self.rho), 3.0)
+        precision, feedback, variance = (growth * values for values in self.cavities)
+        self.cavities = Cavities(precision, np.minimum(feedback, np.maximum(self.cavities.feedback, 0.5)), variance)
         self.latent = self.latent + self.responses @ step.astype(np.float32)
-        self._settle(self._precision())
+        self._settle(tick)
 
-    def sweep(self) -> Derivatives:
+    def sweep(self, tick: Tick) -> Derivatives:
         """Update every site once, and differentiate the likelihood that the new sites give."""
-        self._match_sites()
-        precision = self._precision()
-        self._settle(precision)
-        trace, noise = self._sample(precision)
-        score, information = self._respond(precision)
+        self._match_sites(tick)
+        precision = self._settle(tick)
+        widening = self._widening()
+        (trace, noise), (score, information) = side_by_side(
+            lambda check: self._sample(precision, check),
+            lambda check: self._respond(precision, widening, check),
+            tick,
+            threads=len(self.latent) >= THREADS_FROM,
+        )
         score[-1] += trace
         return Derivatives(score, information, noise)
 
-    def _precision(self) -> Precision:
-        return Precision(self.weights, self.squared, self.rho, self.sites)
+    def _lag(self, values: Floats) -> Floats:
+        return np.asarray(self.weights @ values.astype(np.float32, copy=False))
 
-    def _predictors(self) -> tuple[Floats, Floats]:
-        lagged = self.weights @ self.latent.astype(np.float32)
-        return self.design @ self.parameters[:-1] + self.rho * lagged, lagged
+    def _predictor(self) -> Floats:
+        return self.design @ self.parameters[:-1] + self.rho * self._lag(self.latent)
 
-    def _match_sites(self) -> None:
-        predictor, _ = self._predictors()
+    def _match_sites(self, tick: Tick) -> None:
+        predictor = self._predictor()
         for start in range(0, len(self.labelled), CHUNK):
-            self.tick()
+            tick()
             rows = self.labelled[start : start + CHUNK]
             matched = matched_sites(
                 Sites(*(values[rows] for values in self.sites)),
@@ -122,54 +103,79 @@ class Propagation:
             for values, new in zip(self.sites, matched):
                 values[rows] = new
 
-    def _settle(self, precision: Precision) -> None:
-        z_slope, u_slope = self.sites.slopes(self.latent, self._predictors()[0])
-        gradient = z_slope.astype(np.float32) + self.rho * (precision.transposed @ u_slope.astype(np.float32))
-        self.latent = self.latent + precision.solve(gradient[:, None], self.tick)[:, 0]
+    def _settle(self, tick: Tick) -> Precision:
+        """Bring the latent means to the peak of the sites' product, and return its curvature."""
+        precision = Precision(self.weights, self.squared, self.rho, self.sites)
+        slopes = self.sites.slopes(self.latent, self._predictor())
+        gradient = precision.gather(*(slope.astype(np.float32)[:, None] for slope in slopes))
+        self.latent = self.latent + precision.solve(gradient, REDUCTION, tick)[:, 0]
+        return precision
 
-    def _sample(self, precision: Precision) -> tuple[float, float]:
+    def _sample(self, precision: Precision, tick: Tick) -> tuple[float, float]:
         """Update the cavities from posterior samples; return the covariance term of rho's score, and its variance."""
-        zz, zu, uu, rho = precision.zz, precision.zu, precision.uu, self.rho
-        u_noise = np.sqrt(uu) * self.noise[0]
-        target = np.sqrt(np.maximum(zz - zu**2 / uu, 0)) * self.noise[1] + zu / uu * u_noise
-        target -= rho * (precision.transposed @ u_noise)
-        self.samples += precision.solve(target - precision.times(self.samples), self.tick)
-        lagged = self.weights @ self.samples
-        # Each value's mean given all the others: the variance about it is known, so it need not be sampled.
-        expected = self.samples - precision.times(self.samples, lagged) / precision.diagonal
-        self.tick()
+        rho = self.rho
+        z_force, u_force = precision.forces(self.samples, rho * self.lagged_samples)
+        z_noise, u_noise = precision.noise(self.z_probes, self.u_probes)
+        tick()
+        self.samples += precision.solve(precision.gather(z_force + z_noise, u_force + u_noise), REDUCTION, tick)
+        self.lagged_samples = lagged = self._lag(self.samples)
+        z_force, u_force = precision.forces(self.samples, rho * lagged)
+        tick()
+        # The step to each value's mean given all the others. The variance about that mean needs no sampling.
+        step = precision.gather(z_force, u_force) / precision.diagonal
+        expected = self.samples + step
         self.cavities = cavities(
             self.sites,
             1 / precision.diagonal[:, 0] + row_products(expected, expected),
             rho * row_products(expected, lagged),
             rho**2 * row_products(lagged, lagged),
         )
-        # Written with the labels' own pull, the term needs no log-determinant and no noise comes from unlabelled rows.
-        self.echoes = spread(self.weights, rho, lagged, 0.003, self.tick, self.echoes)
-        pull = (zu - zz) * self.samples + rho * (zu - uu) * lagged
-        terms = pull * self.echoes - (zu - zz) * (self.samples - expected) * lagged
-        by_probe = terms.sum(axis=0, dtype=float)
-        return float(by_probe.sum()), float(len(by_probe) * by_probe.var(ddof=1))
+        # The forces cancel on an unlabelled row, so it adds no noise, and no log-determinant is needed.
+        self.echoes = spread(self.weights, rho, lagged, REDUCTION, tick, self.echoes)
+        terms = np.einsum("ij,ij->j", z_force + u_force, self.echoes, dtype=float)
+        terms += np.einsum("ij,ij->j", (precision.zu - precision.zz) * step, lagged, dtype=float)
+        return float(terms.sum()), float(len(terms) * terms.var(ddof=1))
 
-    def _respond(self, precision: Precision) -> tuple[Floats, Floats]:
+    def _widening(self) -> float:
+        """Roughly the derivative by rho of the log of a cavity's width, averaged over the informative labels."""
+        zz, zu, uu = self.sites[:3]
+        informative = np.maximum(uu - zu**2 / zz, 1e-12)
+        precision, feedback, variance = (informative @ values / informative.sum() for values in self.cavities)
+        narrowness = (1 - feedback) ** 2 / (1 + variance / self.link.variance) + max(precision, 0) * self.link.variance
+        return float((1 / narrowness - 1) * self.rho / (self.rho**2 + 1e-6))
+
+    def _respond(self, precision: Precision, widening: float, tick: Tick) -> tuple[Floats, Floats]:
         """Follow each parameter's effect on the latent means to the score and the information."""
-        zz, zu, uu, rho = precision.zz, precision.zu, precision.uu, self.rho
-        predictor, lagged = self._predictors()
+        rho, predictor = self.rho, self._predictor()
         z_slope, u_slope = self.sites.slopes(self.latent, predictor)
+        # A larger rho also widens each latent value, which a label cannot tell from a smaller predictor.
+        shrinking = widening * (predictor - rho * self._lag(predictor))
         shifts = np.empty_like(self.responses)
-        shifts[:, :-1], shifts[:, -1] = self.design, lagged
+        shifts[:, :-1], shifts[:, -1] = self.design, self._lag(self.latent) - shrinking
 
-        def changes() -> tuple[Floats, Floats, Floats, Floats]:
-            self.tick()
-            lags = self.weights @ self.responses
-            u_change = shifts + rho * lags
-            return lags, u_change, zu * u_change - zz * self.responses, zu * self.responses - uu * u_change
+        forces = precision.forces(self.responses, shifts + rho * self.lagged_responses)
+        tick()
+        self.responses += precision.solve(precision.gather(*forces), REDUCTION, tick)
+        self.lagged_responses = self._lag(self.responses)
+        u_changes = shifts + rho * self.lagged_responses
+        z_force, u_force = precision.forces(self.responses, u_changes)
+        tick()
+        # Both forms are stationary in the responses, so an unfinished solve barely disturbs them.
+        score = np.einsum("i,ij->j", u_slope, u_changes) + np.einsum("i,ij->j", z_slope, self.responses)
+        score[-1] += u_slope @ shrinking
+        information = -(self.responses.T @ z_force + u_changes.T @ u_force).astype(float)
 
-        _, _, z_force, u_force = changes()
-        self.responses += precision.solve(z_force + rho * (precision.transposed @ u_force), self.tick)
-        lags, u_change, z_force, u_force = changes()
-        # These forms are stationary in the responses, so an unfinished solve barely disturbs them.
-        score = u_slope @ u_change + z_slope @ self.responses
-        information = -(self.responses.T @ z_force + u_change.T @ u_force).astype(float)
-        information[-1, -1] += max(float(u_slope @ lags[:, -1]), 0.0)
-        return score, (information + information.T) / 2
+        # Rho multiplies W z, so every parameter that moves z also moves rho's score.
+        crossing = np.einsum("i,ij->j", u_slope, self.lagged_responses)
+        self.reach = spread(self.weights, rho, shifts[:, -1].copy(), REDUCTION, tick, self.reach)
+        information[-1, -1] += max(float(u_slope @ self._lag(self.reach) - crossing[-1]), 0.0)
+        return score, _tilted(information, crossing[:-1])
+
+
+def _tilted(information: Floats, crossing: Floats) -> Floats:
+    """Take `crossing` from the entries that join rho to the coefficients, keeping the matrix positive semi-definite."""
+    values, vectors = np.linalg.eigh(information)
+    information = (vectors * np.maximum(values, 0)) @ vectors.T
+    tilt = np.eye(len(information))
+    tilt[:-1, -1] = -np.linalg.solve(information[:-1, :-1] + 0.01 * np.eye(len(crossing)), crossing)
+    return np.asarray(tilt.T @ information @ tilt)

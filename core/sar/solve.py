@@ -7,13 +7,19 @@ dozen columns than for one, and scalar step sizes avoid slow column-wise arithme
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
+from threading import Event
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats
+from ..progress import in_threads
 
 Tick = Callable[[], None]
+First = TypeVar("First")
+Second = TypeVar("Second")
 MOST_STEPS = 400
 
 
@@ -37,6 +43,26 @@ def probes(rows: int, count: int, random: np.random.Generator, shift: int = 0) -
     return noise
 
 
+def side_by_side(
+    first: Callable[[Tick], First], second: Callable[[Tick], Second], tick: Tick, *, threads: bool
+) -> tuple[First, Second]:
+    """Run two independent steps, at once if `threads`. Only this thread calls `tick`, yet a cancel stops both."""
+    if not threads:
+        return first(tick), second(tick)
+    stopped = Event()
+
+    def check() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    steps: list[Callable[[Tick], Any]] = [first, second]
+    try:
+        results = in_threads(lambda step: step(check), steps, lambda _: tick())
+    finally:
+        stopped.set()
+    return results[0], results[1]
+
+
 def row_products(left: Floats, right: Floats) -> Floats:
     """The inner product of each row of `left` with the same row of `right`."""
     return np.asarray(np.einsum("ij,ij->i", left, right), dtype=float)
@@ -46,34 +72,32 @@ def _inner(left: Floats, right: Floats) -> float:
     return float(np.vdot(left, right))
 
 
-def conjugate_gradients(
-    multiply: Callable[[Floats], Floats], diagonal: Floats, target: Floats, reduction: float, tick: Tick
-) -> Floats:
+def conjugate_gradients(multiply: Callable[[Floats], Floats], target: Floats, reduction: float, tick: Tick) -> Floats:
     """Solve a positive definite system until the residual has shrunk by `reduction`. Overwrites `target`."""
-    solution, residual = np.zeros_like(target), target
-    direction = residual / diagonal
-    size = _inner(residual, direction)
+    solution, residual, direction = np.zeros_like(target), target, target.copy()
+    size = _inner(residual, residual)
     goal = max(size * reduction**2, 1e-20)
     for _ in range(MOST_STEPS):
         if size <= goal:
             break
         tick()
         image = multiply(direction)
-        step = size / _inner(direction, image)
-        image *= step
+        curvature = _inner(direction, image)
+        if curvature <= 0:  # rounding has hidden it
+            break
+        image *= size / curvature
         residual -= image
-        solution += np.multiply(direction, step, out=image)
-        scaled = np.divide(residual, diagonal, out=image)
-        previous, size = size, _inner(residual, scaled)
+        solution += np.multiply(direction, size / curvature, out=image)
+        previous, size = size, _inner(residual, residual)
         direction *= size / previous
-        direction += scaled
+        direction += residual
     return solution
 
 
 def spread(
-    weights: sparse.csr_array, rho: float, source: Floats, tolerance: float, tick: Tick, start: Floats | None = None
+    weights: sparse.csr_array, rho: float, source: Floats, reduction: float, tick: Tick, start: Floats | None = None
 ) -> Floats:
-    """Solve (I - rho W) x = source, to a residual of `tolerance` times the source.
+    """Solve (I - rho W) x = source, until the residual of `start`, or else of the source, has shrunk by `reduction`.
 
     The method is BiCGSTAB. Where it breaks down, terms of the power series, which always converges, restart it.
     """
@@ -87,9 +111,10 @@ def spread(
 
     solution = (source if start is None else start).copy()
     residual = source - multiply(solution)
-    goal = tolerance**2 * _inner(source, source)
     shadow, direction = residual.copy(), residual.copy()
     overlap = size = _inner(residual, residual)
+    rounding = 5 * float(np.finfo(source.dtype).eps)
+    goal = max(reduction**2 * size, rounding**2 * _inner(solution, solution))
     for _ in range(10 * MOST_STEPS):
         if size <= goal:
             break
