@@ -16,8 +16,8 @@ from ..progress import Progress, part, silent, slices
 from .fit import SarFit
 from .inputs import checked_coefficients, checked_weights
 from .links import Link, link_named
-from .marginal import Multipliers, deviations, multipliers
-from .solve import Tick, spread
+from .marginal import Multipliers, deviations, latent_mean, multipliers
+from .solve import Tick
 
 # The estimates use every feature. The intervals' widths need only a sample.
 PATCHES, PATCH_ROWS, SAMPLED_ROWS = 10, 1000, 1000
@@ -47,6 +47,7 @@ def sar_effects(
     """
     errors = link_named(link)
     columns = as_columns(design)
+    progress(0.0)
     matrix = checked_weights(weights, len(columns))
     coefficients = checked_coefficients(fit.coefficients, fit.rho, columns.shape[1])
     lags = dict(lag_of or {})
@@ -77,7 +78,7 @@ def _latent_fields(columns: Floats, weights: sparse.csr_array, rho: float, tick:
     """As rows: the two multipliers, S W 1, and S times each column."""
     sources = np.column_stack([weights @ np.ones(len(columns)), columns])
     sizes = np.linalg.norm(sources, axis=0) + 1e-300
-    spread_out = spread(weights.astype(float), rho, sources / sizes, 1e-7, tick) * sizes
+    spread_out = latent_mean(weights, rho, sources / sizes, tick) * sizes
     return np.vstack([*multipliers(weights, rho, tick), spread_out.T])
 
 
@@ -87,7 +88,7 @@ def _factors(mean: Floats, fields: Floats, rho: float | Floats, link: Link) -> F
     widths = deviations(Multipliers(echo, borrowed), rho, link)
     density = sum(share / width * np.exp(-0.5 * (mean / width) ** 2) for share, width in zip(link.shares, widths))
     gains = 1 + rho * echo, echo, 1 + rho * reach, reach
-    return np.array([np.mean(density * gain, axis=-1) for gain in gains]) / np.sqrt(2 * np.pi)
+    return np.array([np.mean(density * gain, axis=-1) / np.sqrt(2 * np.pi) for gain in gains])
 
 
 def _patches(design: Floats, weights: sparse.csr_array) -> tuple[Floats, sparse.csr_array]:
@@ -113,9 +114,8 @@ def _sampled_factors(
     rows = _evenly(len(design), SAMPLED_ROWS)
     # The fields grow as powers of 1 / (1 - rho), so the nodes are spaced evenly in its logarithm.
     rho = parameters[:, -1]
-    low, high = np.quantile(rho, [0.005, 0.995])
-    ends = np.log1p([-low, -high])
-    nodes = -np.expm1(np.linspace(*ends, 2 + int((ends[0] - ends[1]) / 0.25)))
+    first, last = np.log1p(-rho.min()), np.log1p(-rho.max())
+    nodes = -np.expm1(np.linspace(first, last, 2 + int((first - last) / 0.25)))
     solved = np.array(
         [
             _latent_fields(design, weights, float(node), partial(progress, 0.7 * number / len(nodes)))[:, rows]

@@ -63,6 +63,7 @@ def fit_sar(
     columns = as_columns(design)
     rows = len(columns)
     labels = checked_outcome(outcome, rows)
+    progress(0.0)
     matrix = checked_weights(weights, rows)
     if not matrix.data.any():
         raise InputError("No feature has a neighbour. Choose a longer distance or another kind of neighbourhood.")
@@ -70,7 +71,9 @@ def fit_sar(
 
     full = method == "full" or (method == "auto" and rows <= FULL_UP_TO)
     probe_count = min(2 * rows, int(np.clip(64_000 // rows, 16, 128) if full else np.clip(24_000 // rows, 8, 32)))
-    state = Propagation(columns @ whitening, labels, matrix, errors, probe_count, seed)
+    whitened = columns @ whitening
+    progress(0.02)
+    state = Propagation(whitened, labels, matrix, errors, probe_count, seed)
     if full:
         mode = climb(state, 0.1, part(progress, 0.02, 0.5))
         points = profile(state, mode, 0.05, part(progress, 0.5, 1.0))
@@ -82,6 +85,8 @@ def fit_sar(
     low, rho, high = posterior.quantiles(np.array([0.025, 0.5, 0.975]))
     deviations = posterior.deviations()
     converged = all(point.converged for point in points)
+    leans_on_prior = prior_precision(state) > SEPARATION * np.linalg.eigvalsh(mode.information[:-1, :-1])[0]
+    separated = leans_on_prior or _has_pure_category(columns, labels)
     progress(1.0)
     return SarFit(
         rho=float(rho),
@@ -95,7 +100,7 @@ def fit_sar(
         rho_density=posterior.density(),
         method="full" if full else "fast",
         converged=converged,
-        warnings=tuple(_warnings(mode, labels, prior_precision(state), converged)),
+        warnings=tuple(_warnings(mode, labels, converged=converged, separated=separated)),
     )
 
 
@@ -111,18 +116,29 @@ def _whitening(design: Floats, progress: Progress) -> Floats:
     return np.asarray(np.linalg.inv(triangle) / sizes[:, None])
 
 
-def _warnings(mode: Point, labels: Floats, prior: float, converged: bool) -> Iterator[str]:
+def _has_pure_category(design: Floats, labels: Floats) -> bool:
+    """Whether some two-valued column has a value at which one of the classes never occurs."""
+    for column in design.T:
+        # The first rows rule out most columns cheaply.
+        if len(np.unique(column[:100])) <= 2:
+            low, high = column == column.min(), column == column.max()
+            if (low ^ high).all() and not all((labels[side] == y).any() for side in (low, high) for y in (0, 1)):
+                return True
+    return False
+
+
+def _warnings(mode: Point, labels: Floats, *, converged: bool, separated: bool) -> Iterator[str]:
     if not converged:
         yield (
             "The fit did not settle, so its estimates and intervals are rough. "
             "Try fewer fields or another neighbourhood."
         )
-    if abs(mode.rho) > RHO_LIMIT - 0.002:
+    if mode.at_limit:
         yield (
             f"The spatial dependence (rho) reached its limit of {np.sign(mode.rho) * RHO_LIMIT}, so its interval means "
             "little. Location almost decides the class: a field that describes those areas may be missing."
         )
-    if prior > SEPARATION * np.linalg.eigvalsh(mode.information[:-1, :-1])[0]:
+    if separated:
         yield (
             "Some field or category separates the classes almost perfectly, or has hardly any labelled features. "
             "Its coefficient was kept finite, but its size and standard error mean little."

@@ -33,7 +33,7 @@ class Precision:
         return np.sqrt(np.maximum(self.zz - slope * self.zu, 0)) * z_probes - slope * u_force, u_force
 
     def solve(self, target: Floats, reduction: float, tick: Tick) -> Floats:
-        """Q^-1 target, each column to the same relative accuracy."""
+        """Q^-1 target, each column to the same relative accuracy. Overwrites `target`."""
         # Scaling Q to a unit diagonal preconditions it. Whole blocks multiply faster than broadcast columns.
         scale = 1 / np.sqrt(self.diagonal)
         scaled, own, coupling, squares = (
@@ -51,6 +51,10 @@ class Precision:
             product *= scaled
             return product
 
-        target = target * scaled
+        target *= scaled
         sizes = np.sqrt(np.einsum("ij,ij->j", target, target)) + np.float32(1e-12)
-        return np.asarray(conjugate_gradients(multiply, target / sizes, reduction, tick) * sizes * scaled)
+        target /= sizes
+        solution = conjugate_gradients(multiply, target, reduction, tick)
+        solution *= sizes
+        solution *= scaled
+        return solution

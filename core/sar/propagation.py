@@ -11,7 +11,7 @@ from ..arrays import Floats
 from .links import Link
 from .precision import Precision
 from .sites import Cavities, Sites, cavities, matched_sites
-from .solve import Tick, probes, row_products, side_by_side, spread
+from .solve import Tick, probes, row_products, side_by_side, spread, with_values
 
 CHUNK = 8192  # rows whose temporaries fit the processor's cache
 THREADS_FROM = 8000  # rows
@@ -35,12 +35,13 @@ class Propagation:
     ) -> None:
         rows, columns = design.shape
         self.design, self.weights, self.link = design, weights, link
-        self.squared = sparse.csr_array((weights.data**2, weights.indices, weights.indptr), shape=weights.shape)
+        self.squared = with_values(weights, weights.data**2)
         self.labelled = np.flatnonzero(~np.isnan(outcome))
         self.sign = 2 * outcome - 1
         random = np.random.default_rng(seed)
-        self.u_probes = probes(rows, probe_count, random)
-        self.z_probes = probes(rows, probe_count, random, shift=probe_count // 2)
+        # Rows that are close in the order, and hence on the map, take different columns.
+        self.u_probes = probes(np.arange(rows) % probe_count, probe_count, random)
+        self.z_probes = probes((np.arange(rows) + probe_count // 2) % probe_count, probe_count, random)
 
         self.parameters = np.zeros(columns + 1)
         # An unlabelled feature keeps this first site, which is its error alone.
@@ -67,9 +68,9 @@ class Propagation:
         self.latent = self.latent + self.responses @ step.astype(np.float32)
         self._settle(tick)
 
-    def sweep(self, tick: Tick) -> Derivatives:
-        """Update every site once, and differentiate the likelihood that the new sites give."""
-        self._match_sites(tick)
+    def sweep(self, share: float, tick: Tick) -> Derivatives:
+        """Move every site this share of the way to its match, and differentiate the likelihood that they then give."""
+        self._match_sites(share, tick)
         precision = self._settle(tick)
         widening = self._widening()
         (trace, noise), (score, information) = side_by_side(
@@ -87,38 +88,45 @@ class Propagation:
     def _predictor(self) -> Floats:
         return self.design @ self.parameters[:-1] + self.rho * self._lag(self.latent)
 
-    def _match_sites(self, tick: Tick) -> None:
+    def _match_sites(self, share: float, tick: Tick) -> None:
         predictor = self._predictor()
         for start in range(0, len(self.labelled), CHUNK):
             tick()
             rows = self.labelled[start : start + CHUNK]
+            current = Sites(*(values[rows] for values in self.sites))
             matched = matched_sites(
-                Sites(*(values[rows] for values in self.sites)),
+                current,
                 Cavities(*(values[rows] for values in self.cavities)),
                 self.latent[rows],
                 predictor[rows],
                 self.sign[rows],
                 self.link,
             )
-            for values, new in zip(self.sites, matched):
-                values[rows] = new
+            for values, old, new in zip(self.sites, current, matched):
+                values[rows] = old + share * (new - old)
 
     def _settle(self, tick: Tick) -> Precision:
         """Bring the latent means to the peak of the sites' product, and return its curvature."""
+        tick()
         precision = Precision(self.weights, self.squared, self.rho, self.sites)
         slopes = self.sites.slopes(self.latent, self._predictor())
         gradient = precision.gather(*(slope.astype(np.float32)[:, None] for slope in slopes))
         self.latent = self.latent + precision.solve(gradient, REDUCTION, tick)[:, 0]
         return precision
 
+    def _unmet_noise(self, precision: Precision) -> Floats:
+        z_force, u_force = precision.forces(self.samples, self.rho * self.lagged_samples)
+        z_noise, u_noise = precision.noise(self.z_probes, self.u_probes)
+        z_force += z_noise
+        u_force += u_noise
+        return precision.gather(z_force, u_force)
+
     def _sample(self, precision: Precision, tick: Tick) -> tuple[float, float]:
         """Update the cavities from posterior samples; return the covariance term of rho's score, and its variance."""
         rho = self.rho
-        z_force, u_force = precision.forces(self.samples, rho * self.lagged_samples)
-        z_noise, u_noise = precision.noise(self.z_probes, self.u_probes)
-        tick()
-        self.samples += precision.solve(precision.gather(z_force + z_noise, u_force + u_noise), REDUCTION, tick)
+        self.samples += precision.solve(self._unmet_noise(precision), REDUCTION, tick)
         self.lagged_samples = lagged = self._lag(self.samples)
+        self.echoes = spread(self.weights, rho, lagged, REDUCTION, tick, self.echoes)
         z_force, u_force = precision.forces(self.samples, rho * lagged)
         tick()
         # The step to each value's mean given all the others. The variance about that mean needs no sampling.
@@ -131,7 +139,6 @@ class Propagation:
             rho**2 * row_products(lagged, lagged),
         )
         # The forces cancel on an unlabelled row, so it adds no noise, and no log-determinant is needed.
-        self.echoes = spread(self.weights, rho, lagged, REDUCTION, tick, self.echoes)
         terms = np.einsum("ij,ij->j", z_force + u_force, self.echoes, dtype=float)
         terms += np.einsum("ij,ij->j", (precision.zu - precision.zz) * step, lagged, dtype=float)
         return float(terms.sum()), float(len(terms) * terms.var(ddof=1))
@@ -153,9 +160,8 @@ class Propagation:
         shifts = np.empty_like(self.responses)
         shifts[:, :-1], shifts[:, -1] = self.design, self._lag(self.latent) - shrinking
 
-        forces = precision.forces(self.responses, shifts + rho * self.lagged_responses)
-        tick()
-        self.responses += precision.solve(precision.gather(*forces), REDUCTION, tick)
+        unmet = precision.gather(*precision.forces(self.responses, shifts + rho * self.lagged_responses))
+        self.responses += precision.solve(unmet, REDUCTION, tick)
         self.lagged_responses = self._lag(self.responses)
         u_changes = shifts + rho * self.lagged_responses
         z_force, u_force = precision.forces(self.responses, u_changes)

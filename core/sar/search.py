@@ -13,7 +13,8 @@ from .propagation import Derivatives, Propagation
 
 RHO_LIMIT = 0.99
 PRIOR_DEVIATION = 10.0  # of each whitened coefficient, in standard deviations of the error
-MOST_SWEEPS = 100
+MOST_SWEEPS = 80
+BOLD_SWEEPS = 15  # enough unless the sites, all updated at once, swing to and fro; half steps then calm them
 MOST_STRIDES = 8  # along the profile, on each side of the mode
 
 
@@ -30,6 +31,10 @@ class Point:
     @property
     def rho(self) -> float:
         return float(self.parameters[-1])
+
+    @property
+    def at_limit(self) -> bool:
+        return abs(self.rho) > RHO_LIMIT - 0.002
 
     @property
     def path(self) -> Floats:
@@ -62,11 +67,12 @@ def _point(state: Propagation, found: Derivatives) -> Point:
 
 
 def climb(state: Propagation, tolerance: float, progress: Progress, *, free_rho: bool = True) -> Point:
-    """Sweep and step until a whole step, and any change in rho's score, are under `tolerance` standard errors."""
+    """Sweep and step until the step is under `tolerance` standard errors and rho's score has stopped drifting."""
     damping, last_step, last_score = 1.0, np.zeros_like(state.parameters), np.inf
     for sweep in range(MOST_SWEEPS):
         tick = partial(progress, sweep / (sweep + 4))
-        here = _point(state, state.sweep(tick))
+        share = 1.0 if sweep < BOLD_SWEEPS else 0.5
+        here = _point(state, state.sweep(share, tick))
         change = 0.0
         if free_rho and sweep > 0:
             wanted = here.rho_score / here.rho_information
@@ -75,7 +81,7 @@ def climb(state: Propagation, tolerance: float, progress: Progress, *, free_rho:
         step = here.parameters + change * here.path - state.parameters
         length = step @ here.information @ step
         drift = (here.rho_score - last_score) ** 2 / here.rho_information
-        if length < tolerance**2 and drift < (2 * tolerance) ** 2:
+        if max(length, drift / 4) < (share * tolerance) ** 2:
             score = here.rho_score - change * here.rho_information
             return replace(here, parameters=state.parameters + step, rho_score=score, converged=True)
         # A step that undoes most of the last one shows overshooting.
@@ -88,6 +94,8 @@ def climb(state: Propagation, tolerance: float, progress: Progress, *, free_rho:
 
 def profile(state: Propagation, mode: Point, tolerance: float, progress: Progress) -> list[Point]:
     """The mode and points on either side, in order of rho, out to where the posterior is spent or plainly normal."""
+    if mode.at_limit or not mode.converged:
+        return [mode]
     stride, limit = min(2 * mode.angle_se, 0.5), np.arctanh(RHO_LIMIT)
     strides = 1 if mode.angle_se < 0.05 else MOST_STRIDES
     points = [mode]

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..progress import in_threads
 
 Tick = Callable[[], None]
@@ -31,15 +31,18 @@ def single_precision(weights: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(parts, shape=matrix.shape)
 
 
-def probes(rows: int, count: int, random: np.random.Generator, shift: int = 0) -> Floats:
-    """Noise whose product with its own transpose is the identity on average, and exactly if `count >= rows`.
+def with_values(weights: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    """Other values on the same links, which are shared and not copied."""
+    return sparse.csr_array((values, weights.indices, weights.indptr), shape=weights.shape)
 
-    Each row has one random sign, in the column after that of the row before, so rows that are close
-    in the order, and hence on the map, do not disturb each other.
+
+def probes(column: Ints, count: int, random: np.random.Generator) -> Floats:
+    """Noise with one random sign a row, in the given column. Its product with its transpose averages the identity.
+
+    Only rows that share a column disturb each other, so that with a column for each row nothing is left to chance.
     """
-    noise = np.zeros((rows, count), dtype=np.float32)
-    row = np.arange(rows)
-    noise[row, (row + shift) % count] = 2 * random.integers(0, 2, rows) - 1
+    noise = np.zeros((len(column), count), dtype=np.float32)
+    noise[np.arange(len(column)), column] = 2 * random.integers(0, 2, len(column)) - 1
     return noise
 
 
