@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Bounds:
 
     def violations(self, sizes: Floats) -> Floats:
         """How far each size lies outside the bounds."""
-        return np.maximum(np.maximum(self.low - sizes, sizes - self.high), 0)
+        outside: Floats = np.maximum(self.low - sizes, sizes - self.high)
+        return outside.clip(min=0)
 
     def with_room(self, graph: Graph, n_regions: int) -> Bounds:
         """The bounds, widened where needed so that an average region can gain or lose an average node."""
@@ -149,5 +151,5 @@ def _check_smallest_component(totals: Floats, features: Ints, low: float) -> Non
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:,.13g}"
+def _number(value: SupportsFloat) -> str:
+    return f"{float(value):,.13g}"
