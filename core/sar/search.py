@@ -81,12 +81,14 @@ def climb(state: Propagation, tolerance: float, progress: Progress, *, free_rho:
         step = here.parameters + change * here.path - state.parameters
         length = step @ here.information @ step
         drift = (here.rho_score - last_score) ** 2 / here.rho_information
+        # This step as a multiple of the last one, along it.
+        ratio = step @ here.information @ last_step / (last_step @ here.information @ last_step + 1e-300)
         if max(length, drift / 4) < (share * tolerance) ** 2:
+            # Steps that shrink steadily sum to a geometric series, which saves stopping short.
+            rest = step if here.at_limit else step / (1 - np.clip(ratio, 0, 0.6))
             score = here.rho_score - change * here.rho_information
-            return replace(here, parameters=state.parameters + step, rho_score=score, converged=True)
-        # A step that undoes most of the last one shows overshooting.
-        undone = -(step @ here.information @ last_step) > 0.7 * (last_step @ here.information @ last_step)
-        damping = damping / 2 if undone else min(1.0, 1.25 * damping)
+            return replace(here, parameters=state.parameters + rest, rho_score=score, converged=True)
+        damping = damping / 2 if ratio < -0.7 else min(1.0, 1.25 * damping)
         last_step, last_score = step, here.rho_score
         state.move(damping * step, tick)
     return here
