@@ -35,6 +35,10 @@ def _separated_probes(weights: sparse.csr_array, count: int, tick: Tick) -> Floa
     """Probes in which closely linked features seldom share a column, since each would spoil the other's estimate."""
     random, row = np.random.default_rng(0), np.arange(weights.shape[0])
     column = row % count
+    # With fewer than two columns a neighbour there is no free one to move to, and the rows' own order does better.
+    movable = 2 * np.diff(weights.indptr) <= count
+    if not movable.any():
+        return probes(column, count, random)
     own = 1 + np.bincount(weights.indices, weights.data**2, len(row))
     for _ in range(ROUNDS):
         tick()
@@ -44,7 +48,7 @@ def _separated_probes(weights: sparse.csr_array, count: int, tick: Tick) -> Floa
         crowding += weights.T @ crowding
         crowding[row, column] -= own
         # Only some move at a time, and ties fall at random, or both of a pair would move to the same column.
-        movers = np.flatnonzero((crowding[row, column] > 1e-4) & (random.random(len(row)) < 0.6))
+        movers = np.flatnonzero(movable & (crowding[row, column] > 1e-4) & (random.random(len(row)) < 0.6))
         column[movers] = (crowding[movers] + 1e-4 * random.random((len(movers), count), np.float32)).argmin(axis=1)
     return probes(column, count, random)
 
