@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -28,7 +29,7 @@ def slices(count: int, size: int, progress: Progress = silent) -> Iterator[slice
         yield slice(start, min(start + size, count))
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent) -> list[Result]:
+def each_in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> Iterator[Result]:
     """Map `work` over `items` on all cores, calling `progress` from this thread ten times a second.
 
     A cancel therefore acts at once even inside one long library call, whose result is then dropped.
@@ -36,16 +37,18 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: 
     """
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:
-        futures = [pool.submit(work, item) for item in items]
-        results = []
-        for future in futures:
-            progress(len(results) / len(futures))
-            while not wait([future], timeout=0.1).done:
-                progress(len(results) / len(futures))
-            results.append(future.result())
-        return results
+        futures = deque(pool.submit(work, item) for item in items)
+        while futures:
+            progress(1 - len(futures) / len(items))
+            if wait([futures[0]], timeout=0.1).done:
+                yield futures.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress = silent) -> list[Result]:
+    """All the results of `each_in_threads`, in order."""
+    return list(each_in_threads(work, items, progress))
 
 
 def interruptibly(work: Callable[[], Result], progress: Progress) -> Result:

@@ -1,0 +1,215 @@
+"""Using a saved model on other features."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import limits
+from .arrays import Array, Flags, Floats, Ints, as_columns, row_hashes
+from .categories import Categories, Label, label_key, read_categories
+from .classify.model import Classifier, Prediction
+from .classify.predictors import Predictors
+from .classify.scores import Scores
+from .errors import InputError, counted, listing
+from .kmeans import ClusterModel
+from .locations import Locations, as_locations
+from .progress import Progress, part, silent
+from .threads import single_threaded_algebra
+from .weights.build import build_weights, weights_by_rule
+from .weights.graph import Weights
+from .weights.join import id_texts
+from .weights.sites import Sites
+from .weights.spec import Neighbours
+
+_SAME_PLACE = 0.01  # metres; reprojection moves a point by less
+_SUPPLY = "Supply a reference layer (REFERENCE), such as the training layer, to draw the neighbours from."
+
+
+@dataclass(frozen=True)
+class Features:
+    """Features as a model reads them: a column for each of its numeric fields, in its order."""
+
+    values: ArrayLike
+    locations: Locations | ArrayLike | None = None
+    categories: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`truth` holds places in `classes`, which are the model's and then any new ones; -1 for no label."""
+
+    model: Classifier
+    prediction: Prediction
+    is_unfamiliar: Flags
+    classes: tuple[Label, ...]
+    truth: Ints | None
+    scores: Scores | None
+    warnings: tuple[str, ...]
+
+    @property
+    def predicted(self) -> Array:
+        return np.array(self.model.classes)[self.prediction.label]
+
+
+@dataclass(frozen=True)
+class Assigned:
+    model: ClusterModel
+    cluster: Ints
+    distance: Floats
+    is_unfamiliar: Flags
+    warnings: tuple[str, ...]
+
+
+def apply_clusters(model: ClusterModel, values: ArrayLike, *, progress: Progress = silent) -> Assigned:
+    """Put each row into the cluster with the nearest centre."""
+    table = _checked(values, model.fields)
+    unfamiliar = model.familiarity.is_unfamiliar(table)
+    return Assigned(model, *model.assign(table, progress), unfamiliar, _unfamiliar_note(unfamiliar))
+
+
+@single_threaded_algebra()
+def apply_classifier(
+    model: Classifier,
+    features: Features,
+    *,
+    reference: Features | None = None,
+    target: Any = None,
+    neighbours: Any = None,
+    progress: Progress = silent,
+) -> Applied:
+    """Predict the features, and score the predictions if their `target` is given.
+
+    Neighbours come from the features themselves, or from `reference` alone. `neighbours` replaces the model's rule.
+    """
+    fields = model.design.terms.fields
+    values = _checked(features.values, fields.numbers)
+    categories = {name: read_categories(column, name) for name, column in (features.categories or {}).items()}
+    own = Predictors.of(replace(fields, lagged=()), values, categories, None)
+    unfamiliar, warnings = (own.codes < 0).any(axis=1), _unseen_categories(model, own, categories)
+    if model.familiarity is not None:
+        unfamiliar |= model.familiarity.is_unfamiliar(values)
+
+    if model.neighbourhood is None:
+        prediction = model.predict(own)
+    else:
+        rule = model.neighbourhood.rule if neighbours is None else neighbours
+        if rule is None:
+            raise InputError("The model was trained on ready-made weights. Give the weights for these features too.")
+        places, searching = as_locations(features.locations, len(values)), part(progress, 0, 0.7)
+        if reference is None:
+            weights, row = _own_weights(model, places, rule, searching), np.arange(len(values))
+        else:
+            own, places, weights, row = _beside_reference(model, own, places, reference, rule, searching)
+        lagged = own.values[:, fields.places(fields.lagged)]
+        predictors = replace(own, lags=np.asfortranarray(weights.lag(lagged)), weights=weights)
+        prediction = model.predict(predictors, progress=part(progress, 0.7, 1))[row]
+        unfamiliar |= model.neighbourhood.is_remote(weights, places)[row]
+        islands = int(weights.is_island[row].sum())
+        if islands:
+            warnings += (
+                f"{counted(islands, 'island')} (features with no neighbours) found; the training mean stands in for their lags.",
+            )
+
+    classes, truth, scores = model.classes, None, None
+    if target is not None:
+        known = read_categories(target, "target")
+        new = [label for label in known.labels if label_key(label) not in map(label_key, classes)]
+        if known.labels and (len(new) == len(known.labels) or len(new) > limits.CLASSES):
+            raise InputError(
+                f"The target '{known.name}' holds {listing(new)}, and the model's classes are {listing(classes)}. "
+                "Choose the field with the true classes, or none."
+            )
+        classes += tuple(new)
+        truth = known.coded_as(classes)
+        scores = Scores(truth[truth >= 0], prediction[truth >= 0]) if known.labels else None
+        warnings += known.warnings
+        if new:
+            warnings += (f"The model never saw the classes {listing(new)}, so those features count as wrong.",)
+    return Applied(model, prediction, unfamiliar, classes, truth, scores, warnings + _unfamiliar_note(unfamiliar))
+
+
+def _checked(values: ArrayLike, fields: tuple[str, ...]) -> Floats:
+    table = as_columns(values)
+    if table.shape[1] != len(fields):
+        raise InputError(f"The model needs a column for each of {listing(fields, 20)}, and got {table.shape[1]}.")
+    return table
+
+
+def _own_weights(model: Classifier, places: Locations, rule: Any, progress: Progress) -> Weights:
+    if not isinstance(rule, Neighbours) or model.neighbourhood is None:
+        return build_weights(places, rule, count=len(places), progress=progress)
+    if len(places) <= (rule.k if rule.by_count else 3):
+        mismatch: str | None = f"there are only {len(places)}"
+    else:
+        weights = weights_by_rule(places, rule, progress)
+        mismatch = model.neighbourhood.mismatch(weights, places)
+    if mismatch:
+        raise InputError(
+            f"These features are too sparse for their neighbours to mean what they did in training: {mismatch}. {_SUPPLY}"
+        )
+    return weights
+
+
+def _beside_reference(
+    model: Classifier, own: Predictors, places: Locations, reference: Features, rule: Any, progress: Progress
+) -> tuple[Predictors, Locations, Weights, Ints]:
+    """The reference followed by the features that are not in it already, and each feature's row there."""
+    if not isinstance(rule, Neighbours):
+        raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
+    fields = replace(model.design.terms.fields, lagged=())
+    if model.rho is None:  # only SAR feels its neighbours' categories
+        fields = replace(fields, categories=())
+    known = Predictors.of(fields, _checked(reference.values, fields.numbers), reference.categories or {}, None)
+    known_places = as_locations(reference.locations, len(known))
+    codes = known.codes if fields.categories else np.zeros((len(known), own.codes.shape[1]), dtype=np.intp)
+
+    row = _same_feature(own, places, known, known_places, rule)
+    codes[row[row >= 0]] = own.codes[row >= 0]
+    is_new = row < 0
+    if not fields.categories and own.codes.size:  # twins in place and numbers may still differ in category
+        is_new |= (codes[row] != own.codes).any(axis=1)
+    row[is_new] = len(known) + np.arange(is_new.sum())
+    weights = weights_by_rule(known_places, rule, progress, places[is_new] if is_new.any() else None)
+    values = np.vstack([known.values, own.values[is_new]])
+    together = Predictors(np.asfortranarray(values), values[:, :0], np.vstack([codes, own.codes[is_new]]))
+    return together, known_places.followed_by(places[is_new]), weights, row
+
+
+def _same_feature(
+    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours
+) -> Ints:
+    """The reference row with each feature's id, or its place and values; -1 for none. It is not its own neighbour."""
+    if rule.kind == "file":
+        row_of = {text: row for row, text in enumerate(id_texts(known_places.ids))}
+        row = np.array([row_of.get(text, -1) for text in id_texts(places.ids)])
+        known.values[row[row >= 0]] = own.values[row >= 0]
+        return row
+    # The values' hash is a further axis, on which only equal values are near.
+    shared = known.codes.shape[1]
+    keys = [row_hashes(rows.values, rows.codes[:, :shared]) >> np.uint64(24) for rows in (known, own)]
+    sites = Sites.of(np.column_stack([known_places.points, keys[0]]))
+    gap, site = sites.tree.query(np.column_stack([places.points, keys[1]]), distance_upper_bound=_SAME_PLACE)
+    one_row = np.full(len(sites) + 1, -1)
+    one_row[sites.of_feature] = np.arange(len(known))
+    return np.asarray(np.where(np.isfinite(gap), one_row[site], -1))
+
+
+def _unseen_categories(model: Classifier, own: Predictors, categories: Mapping[str, Categories]) -> tuple[str, ...]:
+    return tuple(
+        f"In '{field.name}', the model never saw {listing(categories[field.name][codes < 0].labels)}. Those features "
+        "get the average effect of the known categories."
+        for field, codes in zip(model.design.terms.fields.categories, own.codes.T)
+        if (codes < 0).any()
+    )
+
+
+def _unfamiliar_note(unfamiliar: Flags) -> tuple[str, ...]:
+    count = int(unfamiliar.sum())
+    return (
+        f"Unfamiliar, that is unlike anything in training: {counted(count, 'feature')}. Trust their results less.",
+    ) * (count > 0)

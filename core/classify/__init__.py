@@ -1,0 +1,1 @@
+"""What the classifiers share: design, balancing, fitting, validation and the model."""

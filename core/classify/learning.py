@@ -1,0 +1,120 @@
+"""Fitting logistic models to some of a task's rows. Everything is learned from those rows alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import limits
+from ..arrays import Flags, Floats, Ints
+from ..errors import InputError
+from ..progress import Progress, part
+from .balance import oversample
+from .columns import Columns
+from .design import Design
+from .logit import Estimate, Solver, fit_logit
+from .model import Classifier
+from .task import Task
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model with its estimates: one for each modelled class, or one in all for softmax."""
+
+    model: Classifier
+    estimates: tuple[Estimate, ...]
+    warnings: tuple[str, ...]
+    is_oversampled: bool = False
+    details: Any = None
+
+
+Learner = Callable[[Task, Flags, Progress], Fitted]
+
+
+def modelled_classes(task: Task, labels: Ints) -> tuple[int, ...]:
+    return (task.positive,) if len(task.target.labels) == 2 else tuple(np.flatnonzero(np.bincount(labels)).tolist())
+
+
+class TrainingSet:
+    """The design for some rows, scaled and oversampled, ready for one fit or for a path of penalties."""
+
+    def __init__(
+        self, task: Task, rows: Flags, progress: Progress, *, penalised: bool = False, design: Design | None = None
+    ) -> None:
+        self.task, options, real, real_labels = task, task.options, task.predictors[rows], task.labels[rows]
+        self.design = design or Design.learn(task.terms, real, scale=options.scale)
+        numbers, codes, self.labels = oversample(
+            self.design.numbers(real),
+            real.codes,
+            real_labels,
+            method=options.balance,
+            ratio=options.balance_ratio,
+            seed=options.seed,
+            progress=progress,
+        )
+        self.is_oversampled = len(self.labels) > len(real_labels)
+        before, after = (
+            np.bincount(labels, minlength=len(task.target.labels)) / len(labels)
+            for labels in (real_labels, self.labels)
+        )
+        self.share_correction = np.divide(before, after, out=np.ones_like(before), where=after > 0)
+        self.columns = Columns.of(self.design.expand(numbers, codes), task.terms, drop_collinear=not penalised)
+
+    def fit(
+        self, kind: str, solver: Solver, progress: Progress, *, softmax: bool = False, start: Floats | None = None
+    ) -> Fitted:
+        classes, terms = self.task.target.labels, self.task.terms
+        modelled = modelled_classes(self.task, self.labels)
+        softmax = softmax and len(classes) > 2
+        start = np.zeros((len(modelled), len(terms.names))) if start is None else start
+        if softmax:
+            if start.size > limits.SOFTMAX_WEIGHTS:
+                raise InputError(
+                    f"Softmax would fit {start.size:,} weights (classes times terms), and the limit is "
+                    f"{limits.SOFTMAX_WEIGHTS:,}. Use fewer terms, or one model against the rest."
+                )
+            problems = [("the classes", np.searchsorted(modelled, self.labels), start)]
+        else:
+            problems = [
+                (f"the class '{classes[label]}'", (self.labels == label).view(np.int8), start[at : at + 1])
+                for at, label in enumerate(modelled)
+            ]
+        estimates = [
+            fit_logit(
+                self.columns,
+                terms,
+                labels,
+                solver,
+                subject=subject,
+                start=first,
+                progress=part(progress, at / len(problems), 1),
+            )
+            for at, (subject, labels, first) in enumerate(problems)
+        ]
+        if self.is_oversampled:  # added rows are not evidence
+            estimates = [replace(estimate, std_errors=estimate.std_errors * np.nan) for estimate in estimates]
+        model = Classifier(
+            kind=kind,
+            target=self.task.target.name,
+            classes=classes,
+            modelled=modelled,
+            design=self.design,
+            coefficients=np.vstack([estimate.coefficients for estimate in estimates]),
+            share_correction=self.share_correction,
+            softmax=softmax,
+            iterations=max(len(estimate.losses) - 1 for estimate in estimates),
+        )
+        warnings = sum((estimate.warnings for estimate in estimates), self.columns.warnings)
+        return Fitted(model, tuple(estimates), warnings, self.is_oversampled)
+
+
+def unpenalised(kind: str, *, softmax: bool = False) -> Learner:
+    def learn(task: Task, rows: Flags, progress: Progress) -> Fitted:
+        # Newton's last step is applied, which squares the error; held-out scores need no more than that.
+        solver = Solver(tolerance=1e-6 if rows.sum() == task.is_labelled.sum() else 1e-2)
+        return TrainingSet(task, rows, progress).fit(kind, solver, progress, softmax=softmax)
+
+    return learn

@@ -1,0 +1,85 @@
+"""A fitted classifier: all that is needed to predict, and no training rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_expit
+
+from ..arrays import Flags, Floats, Ints, inverse_order
+from ..categories import Label
+from ..familiarity import Familiarity
+from ..progress import Progress, silent
+from ..sar import sar_probability
+from .design import Design
+from .neighbourhood import Neighbourhood
+from .predictors import Predictors
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`label` is each row's place among the classes. `probabilities` has a column a class, and rows that sum to 1."""
+
+    label: Ints
+    probabilities: Floats
+
+    def __getitem__(self, rows: Flags | Ints) -> Prediction:
+        return Prediction(self.label[rows], self.probabilities[rows])
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of the predicted class."""
+        return np.take_along_axis(self.probabilities, self.label[:, None], axis=1)[:, 0]
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """`coefficients` has a row for each `modelled` class; with two classes only one is modelled.
+
+    `share_correction` is each class's real share over its share after oversampling.
+    """
+
+    kind: str
+    target: str
+    classes: tuple[Label, ...]
+    modelled: tuple[int, ...]
+    design: Design
+    coefficients: Floats
+    share_correction: Floats
+    softmax: bool = False
+    iterations: int = 0
+    rho: Floats | None = None
+    link: str = "logit"
+    neighbourhood: Neighbourhood | None = None
+    familiarity: Familiarity | None = None
+
+    def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
+        """The class follows the model as fitted; the probabilities are corrected to the real class shares."""
+        logs = self._log_chances(predictors, np.ones(len(predictors), dtype=bool) if rows is None else rows, progress)
+        label = logs.argmax(axis=0)
+        chances = np.exp(logs - logs.max(axis=0)) * self.share_correction[:, None]
+        chances /= chances.sum(axis=0)
+        return Prediction(label, chances.T)
+
+    def _log_chances(self, predictors: Predictors, rows: Flags, progress: Progress) -> Floats:
+        """A row for each class, not yet normalised."""
+        logs = np.full((len(self.classes), int(rows.sum())), -np.inf)
+        is_binary = len(self.classes) == 2
+        if self.rho is None:
+            scores = self.coefficients @ self.design.matrix(predictors[rows]).T
+            logs[list(self.modelled)] = scores if self.softmax or is_binary else log_expit(scores)
+            if is_binary:
+                logs[1 - self.modelled[0]] = 0
+            return logs
+        order, weights = predictors.graph
+        matrix, back = self.design.matrix(predictors)[order], inverse_order(order)[rows]
+        for label, coefficients, rho in zip(self.modelled, self.coefficients, self.rho):
+            chance = sar_probability(
+                matrix, weights, rho=rho, coefficients=coefficients, link=self.link, progress=progress
+            )
+            chance = np.clip(chance[back], 1e-300, 1 - 1e-16)
+            logs[label] = np.log(chance)
+            if is_binary:
+                logs[1 - label] = np.log1p(-chance)
+        return logs

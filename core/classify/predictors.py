@@ -1,0 +1,95 @@
+"""The features' values as a classifier takes them: numbers, their lags and categories."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from ..arrays import Array, Flags, Floats, Ints, content_order
+from ..categories import Label, read_categories
+from ..errors import InputError, listing
+from ..weights.graph import Weights
+
+
+@dataclass(frozen=True)
+class CategoryField:
+    """A category's levels, and their shares among the labelled rows."""
+
+    name: str
+    levels: tuple[Label, ...]
+    shares: Floats
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The fields that a model reads. Each of `numbers` enters `direct`ly, `lagged`, or both."""
+
+    numbers: tuple[str, ...]
+    direct: tuple[str, ...]
+    lagged: tuple[str, ...]
+    categories: tuple[CategoryField, ...]
+
+    def __post_init__(self) -> None:
+        unknown = [name for name in self.direct + self.lagged if name not in self.numbers]
+        if unknown or len(set(self.numbers)) < len(self.numbers):
+            raise InputError(f"The fields must have distinct names, and include {listing(self.direct + self.lagged)}.")
+
+    def places(self, names: Sequence[str]) -> list[int]:
+        return [self.numbers.index(name) for name in names]
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """A row for each feature. An island's lags are NaN; a category that the model does not know is -1."""
+
+    values: Floats
+    lags: Floats
+    codes: Ints
+    weights: Weights | None = None
+
+    @classmethod
+    def of(cls, fields: Fields, values: Floats, categories: Mapping[str, Any], weights: Weights | None) -> Predictors:
+        """Lags are taken here, over all the features, before any are held out or added."""
+        codes = np.empty((len(values), len(fields.categories)), dtype=np.intp, order="F")
+        for at, field in enumerate(fields.categories):
+            if field.name not in categories:
+                raise InputError(f"The model needs the category field '{field.name}'. Give its values.")
+            codes[:, at] = read_categories(categories[field.name], field.name).coded_as(field.levels)
+        lagged = values[:, fields.places(fields.lagged)]
+        lags = lagged if weights is None or not fields.lagged else weights.lag(lagged)
+        return cls(np.asfortranarray(values), np.asfortranarray(lags), codes, weights)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Flags) -> Predictors:
+        if rows.all():
+            return self
+        return Predictors(*(_take_rows(table, rows) for table in (self.values, self.lags, self.codes)))
+
+    @cached_property
+    def graph(self) -> tuple[Ints, sparse.csr_array]:
+        """An order that keeps neighbours near and depends on neither row order nor CRS, and the weights in it."""
+        if self.weights is None:
+            raise InputError("A SAR model needs the features' neighbours. Give their locations.")
+        own = np.column_stack([self.values, self.codes])
+        around = np.nan_to_num(self.weights.lag(own))
+        order = content_order(own, around, np.nan_to_num(self.weights.lag(around)))
+        matrix = self.weights.to_sparse()
+        order = order[reverse_cuthill_mckee(_reordered(matrix, order))]
+        return order, _reordered(matrix, order)
+
+
+def _take_rows(table: Array, rows: Flags) -> Array:
+    """Columns stay contiguous, which is how the fits read them."""
+    return table.T.compress(rows, axis=1).T
+
+
+def _reordered(matrix: sparse.csr_array, order: Ints) -> sparse.csr_array:
+    return sparse.csr_array(matrix[order][:, order]).sorted_indices()

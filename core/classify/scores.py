@@ -1,0 +1,73 @@
+"""How good predictions are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .model import Prediction
+
+_LEAST_CHANCE = 1e-15
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Predictions beside the true classes. A true class past the model's own is one that it never saw."""
+
+    truth: Ints
+    prediction: Prediction
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """A row for each true class, a column for each predicted one."""
+        size = max(self.prediction.probabilities.shape[1], int(self.truth.max()) + 1)
+        return np.bincount(self.truth * size + self.prediction.label, minlength=size**2).reshape(size, size)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.trace(self.confusion) / len(self.truth))
+
+    @property
+    def recall(self) -> Floats:
+        return _shares(np.diag(self.confusion), self.confusion.sum(axis=1))
+
+    @property
+    def precision(self) -> Floats:
+        return _shares(np.diag(self.confusion), self.confusion.sum(axis=0))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that are present."""
+        return float(np.nanmean(self.recall))
+
+    @cached_property
+    def log_loss(self) -> float:
+        chances = self.prediction.probabilities
+        known = self.truth < chances.shape[1]
+        of_truth = np.where(known, chances[np.arange(len(known)), self.truth * known], 0)
+        return float(-np.log(np.maximum(of_truth, _LEAST_CHANCE)).mean())
+
+    @cached_property
+    def auc(self) -> float:
+        """The area under the ROC curve; for several classes, the mean of each against the rest."""
+        areas = []
+        for label, chance in enumerate(self.prediction.probabilities.T):
+            inside, outside = np.sort(chance[self.truth == label]), np.sort(chance[self.truth != label])
+            if len(inside) and len(outside):
+                beaten = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")
+                areas.append(beaten.mean() / 2 / len(outside))
+        return float(np.mean(areas)) if areas else np.nan
+
+    def calibration(self, label: int) -> tuple[Floats, Floats]:
+        """The mean predicted and the observed share of a class, in tenths of probability that hold five rows or more."""
+        chance = self.prediction.probabilities[:, label]
+        tenth = np.minimum(chance * 10, 9).astype(np.intp)
+        rows = np.bincount(tenth)
+        return tuple(_shares(np.bincount(tenth, values), rows)[rows >= 5] for values in (chance, self.truth == label))  # type: ignore[return-value]
+
+
+def _shares(part: Floats | Ints, whole: Ints) -> Floats:
+    return np.where(whole > 0, part / np.maximum(whole, 1), np.nan)

@@ -1,0 +1,106 @@
+"""The steps that every classifier goes through: fit, predict, validate, check the residuals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..categories import Label
+from ..familiarity import Familiarity
+from ..locations import as_locations
+from ..moran import GlobalMoran, global_moran
+from ..progress import Progress, part
+from ..threads import single_threaded_algebra
+from ..weights.build import weights_by_rule
+from ..weights.spec import Neighbours
+from .learning import Fitted, Learner
+from .model import Classifier, Prediction
+from .neighbourhood import Neighbourhood
+from .scores import Scores
+from .task import Task
+from .validation import Validation, validate
+
+
+@dataclass(frozen=True)
+class Classification:
+    """A trained classifier, its prediction for every feature, and how good it is."""
+
+    task: Task
+    fitted: Fitted
+    model: Classifier
+    prediction: Prediction
+    validation: Validation
+    residual_moran: dict[Label, GlobalMoran]
+    warnings: tuple[str, ...]
+
+    @property
+    def predicted(self) -> Array:
+        """Each feature's predicted class, as the target spells it."""
+        return np.array(self.model.classes)[self.prediction.label]
+
+    @property
+    def probabilities(self) -> Floats:
+        """A column for each of `model.classes`."""
+        return self.prediction.probabilities
+
+    @property
+    def accuracy(self) -> float:
+        return self.validation.model.accuracy
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self.validation.model.balanced_accuracy
+
+    @property
+    def converged(self) -> bool:
+        return all(estimate.converged for estimate in self.fitted.estimates)
+
+    @property
+    def loss(self) -> float:
+        """The mean log-loss on the labelled rows."""
+        labelled = self.task.is_labelled
+        return Scores(self.task.labels[labelled], self.prediction[labelled]).log_loss
+
+
+@single_threaded_algebra()
+def classify(
+    task: Task, learner: Learner, plain: Learner | None, progress: Progress, *, fold_learner: Learner | None = None
+) -> Classification:
+    """Fit on all the labelled rows, then refit fold by fold. `plain` is the model to compare with, if any."""
+    options, weights = task.options, task.predictors.weights
+    fitting = 0.8 if options.validation == "none" else 0.25
+    fitted = learner(task, task.is_labelled, part(progress, 0, 0.9 * fitting))
+    values = task.predictors[task.is_labelled].values
+    model = replace(
+        fitted.model,
+        familiarity=Familiarity.learn(values) if values.size else None,
+        neighbourhood=None
+        if weights is None
+        else Neighbourhood.of(weights, as_locations(task.locations, len(weights))),
+    )
+    prediction = model.predict(task.predictors, progress=part(progress, 0.9 * fitting, fitting))
+    baseline = plain if options.diagnose else None
+    validation = validate(task, fold_learner or learner, baseline, prediction, part(progress, fitting, 0.95))
+    moran = _residual_moran(task, model, prediction, part(progress, 0.95, 1)) if options.diagnose else {}
+    warnings = task.warnings + fitted.warnings + validation.warnings
+    return Classification(task, fitted, model, prediction, validation, moran, warnings)
+
+
+def _residual_moran(
+    task: Task, model: Classifier, prediction: Prediction, progress: Progress
+) -> dict[Label, GlobalMoran]:
+    """Moran's I of observed minus predicted, over the model's own neighbours or else the 8 nearest."""
+    rows, weights = task.is_labelled, task.predictors.weights
+    if weights is not None:
+        weights = weights.among(rows)
+    elif task.locations is not None:
+        rows = rows & ~np.isnan(task.locations.points[:, 0])
+        if rows.sum() > Neighbours().k + 1:
+            weights = weights_by_rule(task.locations[rows], Neighbours(), progress)
+    if weights is None or weights.is_island.all():
+        return {}
+    modelled = list(model.modelled)
+    residuals = (task.labels[:, None] == modelled) - prediction.probabilities[:, modelled]
+    return dict(zip((model.classes[label] for label in modelled), global_moran(residuals[rows], weights)))

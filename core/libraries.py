@@ -1,0 +1,71 @@
+"""The libraries that a QGIS may lack, imported when first needed."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Library:
+    module: str
+    package: str
+    oldest: str
+    needed_for: str
+
+    @property
+    def requirement(self) -> str:
+        return f"{self.package}>={self.oldest}"
+
+    def installed_version(self) -> str | None:
+        try:
+            return metadata.version(self.package)
+        except metadata.PackageNotFoundError:
+            return None
+
+    def accepts(self, version: str) -> bool:
+        return _release(version) >= _release(self.oldest)
+
+
+LIBRARIES = {
+    library.module: library
+    for library in (
+        Library("scipy", "scipy", "1.10", "every algorithm"),
+        Library("matplotlib", "matplotlib", "3.6", "reports"),
+        Library("shapely", "shapely", "2.0", "queen and rook neighbours of polygons and lines"),
+        Library("sklearn", "scikit-learn", "1.2", "K-Means Cluster and SMOTE"),
+        Library("imblearn", "imbalanced-learn", "0.11", "SMOTE"),
+    )
+}
+
+
+class MissingLibraryError(InputError):
+    """A library is absent, broken or too old."""
+
+    def __init__(self, library: Library, problem: str, purpose: str) -> None:
+        self.library = library
+        self.cause = f"The Python library {library.package} is needed for {purpose}, but {problem}."
+        super().__init__(f'{self.cause} Install it with: pip install "{library.requirement}"')
+
+
+def require(module: str, purpose: str) -> Any:
+    """Import a module of one of the `LIBRARIES`, or say what is wrong with it."""
+    library = LIBRARIES[module.partition(".")[0]]
+    try:
+        version = importlib.import_module(library.module).__version__
+        if library.accepts(version):
+            return importlib.import_module(module)
+        problem = f"version {version} is too old ({library.oldest} or later is needed)"
+    except Exception as error:  # a half-installed or mismatched library can raise anything
+        absent = isinstance(error, ModuleNotFoundError) and error.name == library.module
+        problem = "it is not installed" if absent else f"it fails to load ({error})"
+    raise MissingLibraryError(library, problem, purpose)
+
+
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])

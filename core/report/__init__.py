@@ -1,0 +1,1 @@
+"""Reports: what a result says in sentences, tables and plots."""

@@ -1,0 +1,1 @@
+"""Neighbours and spatial weights, shared by every method."""

@@ -1,0 +1,144 @@
+"""From a rule and the features' locations to weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats
+from ..errors import InputError, counted
+from ..locations import Locations, as_locations
+from ..progress import Progress, part, silent
+from . import search
+from .contiguity import contiguity_weights
+from .graph import Weights
+from .join import file_weights
+from .sites import Sites
+from .spec import Neighbours
+from .voronoi import voronoi_weights
+
+_KERNELS: dict[str, Callable[[Floats], Floats]] = {
+    "triangular": lambda z: 1 - z,
+    "uniform": np.ones_like,
+    "quadratic": lambda z: 1 - z**2,
+    "bisquare": lambda z: (1 - z**2) ** 2,
+    "gaussian": lambda z: np.exp(-(z**2) / 2),
+}
+
+
+def build_weights(
+    locations: Any, neighbours: Any = None, *, count: int | None = None, progress: Progress = silent
+) -> Weights:
+    """Weights for these locations.
+
+    `neighbours` is a `Neighbours` rule (by default the 8 nearest), or ready-made weights: `Weights`, a libpysal
+    `Graph` or `W`, or a sparse matrix. `count` is the number of features that the weights must cover.
+    """
+    neighbours = Neighbours() if neighbours is None else neighbours
+    if isinstance(neighbours, Neighbours):
+        weights = weights_by_rule(as_locations(locations, count), neighbours, progress)
+    else:
+        weights = neighbours if isinstance(neighbours, Weights) else Weights.from_matrix(neighbours)
+    if count is not None and len(weights) != count:
+        raise InputError(f"The weights cover {len(weights):,} features, but there are {count:,} rows of values.")
+    check_islands(weights)
+    return weights
+
+
+def weights_by_rule(
+    locations: Locations, rule: Neighbours, progress: Progress, visitors: Locations | None = None
+) -> Weights:
+    """Weights by a rule. `visitors` follow the features, take their neighbours among them, and are nobody's."""
+    if len(locations) < 2:
+        raise InputError(
+            f"With {counted(len(locations), 'usable feature')} there are no neighbours. Use more features."
+        )
+    if rule.kind == "file" or (rule.by_contact and locations.shapes):
+        weights = _between_features(locations, rule, progress)
+        return weights if visitors is None else _with_visiting_features(weights, locations, visitors, rule, progress)
+    sites = Sites.of(locations.points)
+    points = None if visitors is None else visitors.points
+    if rule.by_contact:
+        return replace(voronoi_weights(sites, rule.kind == "queen", progress, points), rule=rule)
+    if rule.by_count:
+        weights = search.nearest(sites, rule.k, progress, points)
+    else:
+        rule = with_distance(rule, locations, sites, part(progress, 0, 0.1))
+        weights = search.within(sites, locations.straight(rule.distance or 0), part(progress, 0.1, 1), points)
+    return _decayed(replace(weights, lengths=locations.metres(weights.lengths), rule=rule), rule, sites.rounding)
+
+
+def with_distance(rule: Neighbours, locations: Locations, sites: Sites, progress: Progress) -> Neighbours:
+    """The rule with its band chosen from the data, if it has none."""
+    if rule.distance is not None:
+        return rule
+    return replace(rule, distance=float(locations.metres(search.automatic_band(sites, progress))))
+
+
+def link_metres(weights: Weights, locations: Locations) -> Floats:
+    """The length of each link over the ground."""
+    if weights.lengths is not None and weights.rule and weights.rule.kind != "file":
+        return weights.lengths
+    one_feature = np.empty(weights.matrix.shape[0], dtype=np.intp)
+    one_feature[weights.site] = np.arange(len(weights))
+    return locations.between(one_feature[weights.link_sources()], one_feature[weights.matrix.indices])
+
+
+def check_islands(weights: Weights) -> None:
+    islands, rule = int(weights.is_island.sum()), weights.rule
+    if rule and rule.by_contact and islands > len(weights) / 2:
+        raise InputError(
+            f"{islands:,} of the {len(weights):,} features touch no other, so they would have no neighbours. Use the "
+            "K nearest neighbours or a distance band, or raise the gap tolerance if slivers part the polygons."
+        )
+    if islands == len(weights):
+        raise InputError(
+            f"No feature has a neighbour among {weights}. Use a longer distance (in metres), or the K nearest."
+        )
+
+
+def _between_features(locations: Locations, rule: Neighbours, progress: Progress) -> Weights:
+    if rule.kind == "file" or locations.shapes is None:
+        return file_weights(locations.ids, rule, progress)
+    return replace(contiguity_weights(locations.shapes, rule.kind == "queen", rule.tolerance, progress), rule=rule)
+
+
+def _with_visiting_features(
+    weights: Weights, locations: Locations, visitors: Locations, rule: Neighbours, progress: Progress
+) -> Weights:
+    if rule.by_contact and visitors.shapes is None:
+        raise InputError("Points cannot touch the reference layer's shapes. Give both layers the same geometry type.")
+    together = _between_features(locations.followed_by(visitors), rule, progress)
+    theirs = together.keeping((together.link_sources() >= len(locations)) & (together.matrix.indices < len(locations)))
+    ours, added = weights.matrix, theirs.matrix
+    starts = np.append(ours.indptr, ours.nnz + added.indptr[len(locations) + 1 :])
+    matrix = sparse.csr_array(
+        (np.append(ours.data, added.data), np.append(ours.indices, added.indices), starts), added.shape
+    )
+    lengths = None if weights.lengths is None or theirs.lengths is None else np.append(weights.lengths, theirs.lengths)
+    return replace(together, matrix=matrix, lengths=lengths)
+
+
+def _decayed(weights: Weights, rule: Neighbours, rounding: float) -> Weights:
+    """Make nearer neighbours count more, as the rule asks."""
+    metres = weights.lengths
+    if metres is None or rule.kind not in ("kernel", "inverse_distance"):
+        return weights
+    if rule.kind == "kernel":
+        # The bandwidth reaches a little past the farthest neighbour, which would otherwise weigh nothing.
+        if rule.distance is None:
+            bandwidth = weights.for_links(weights.site_reduce(np.maximum, metres) * (1 + 1 / rule.k))
+        else:
+            bandwidth = np.asarray(rule.distance * (1 + 1e-7))
+        decay = _KERNELS[rule.kernel](metres / (bandwidth + 2 * rounding + np.finfo(float).tiny))
+    else:
+        # A coincident neighbour counts as half as far as the nearest other one.
+        apart = metres > rounding
+        nearest = weights.for_links(weights.site_reduce(np.minimum, np.where(apart, metres, np.inf)))
+        decay = np.divide(nearest / 2, metres, out=np.ones_like(metres), where=apart)
+        decay = (decay / weights.for_links(weights.site_reduce(np.maximum, decay))) ** rule.power
+    return weights.reweighted(weights.matrix.data * np.maximum(decay, 1e-300))

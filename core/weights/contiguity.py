@@ -1,0 +1,162 @@
+"""Which polygons or lines touch.
+
+Most neighbours share vertices exactly, which a sort finds. Only the edges with no polygon on their other side are
+then compared by distance, which finds T-junctions, slivers and overlaps.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array, Flags, Floats, Ints
+from ..libraries import require
+from ..limits import check_links
+from ..locations import Shapes
+from ..progress import Progress, in_threads, interruptibly, part, slices
+from .graph import Weights
+
+DEFAULT_TOLERANCE = 0.05
+_REMEDY = "Many shapes lie on top of each other. Remove the duplicates, or use the K nearest neighbours."
+
+
+class _Outlines(NamedTuple):
+    """All vertices, ring after ring."""
+
+    vertex: Array  # x + iy
+    owner: Ints
+    starts_edge: Flags
+    inside_on_left: Flags | None  # None for lines
+
+
+class _Edges(NamedTuple):
+    start: Array
+    end: Array
+    owner: Ints
+
+
+def contiguity_weights(shapes: Shapes, queen: bool, tolerance: float | None, progress: Progress) -> Weights:
+    """Equal weights on shapes that share a point (queen) or a stretch of border (rook), give or take `tolerance`."""
+    shapely = require("shapely", "finding which shapes touch")
+    count = len(shapes.wkb)
+    outlines, usual_size = interruptibly(lambda: _outlines(shapely, shapes.wkb), part(progress, 0, 0.3))
+    # The default must stay small beside the shapes, whatever their units.
+    reach = (DEFAULT_TOLERANCE if tolerance is None else tolerance) / shapes.metres_per_unit
+    reach = min(reach, usual_size / 100) if tolerance is None else reach
+    reach = max(reach, 64 * np.finfo(float).eps * float(np.abs(outlines.vertex).max()))
+    queen = queen or outlines.inside_on_left is None
+    exact, loose = interruptibly(lambda: _shared_exactly(outlines, queen, count), part(progress, 0.3, 0.6))
+    near = _near_each_other(
+        shapely, _across_the_seam(loose, shapes.world_width, reach), queen, reach, part(progress, 0.6, 1)
+    )
+    first, second = np.hstack([exact, near])
+    return Weights.from_links(np.arange(count), np.append(first, second), np.append(second, first))
+
+
+def _outlines(shapely: Any, wkb: Array) -> tuple[_Outlines, float]:
+    geometries = shapely.from_wkb(wkb, on_invalid="ignore")
+    owner = np.arange(len(geometries))
+    while (shapely.get_type_id(geometries) > 3).any():
+        geometries, whole = shapely.get_parts(geometries, return_index=True)
+        owner = owner[whole]
+    is_polygon = shapely.get_type_id(geometries) == 3
+    is_hole = np.zeros(len(geometries), dtype=bool)
+    if shapely.get_num_interior_rings(geometries).any():
+        geometries, polygon = shapely.get_rings(geometries, return_index=True)
+        owner, is_hole = owner[polygon], np.append(False, polygon[1:] == polygon[:-1])
+    coordinates, ring = shapely.get_coordinates(geometries, return_index=True)
+    vertex = coordinates.view(complex).ravel()
+    starts_edge = np.append(ring[1:] == ring[:-1], False)
+    inside_on_left = None
+    if is_polygon.any():
+        local = vertex - vertex[np.searchsorted(ring, np.arange(len(geometries)))[ring]]
+        turning = np.bincount(ring[:-1], (local[:-1].conj() * local[1:]).imag * starts_edge[:-1], len(geometries))
+        inside_on_left = ((turning > 0) != is_hole)[ring]
+    starts_edge[:-1] &= vertex[1:] != vertex[:-1]
+    usual_size = float(np.nanmedian(shapely.length(geometries))) / 4
+    return _Outlines(vertex, owner[ring], starts_edge, inside_on_left), usual_size
+
+
+def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints, _Edges]:
+    """The pairs that share a vertex or an edge exactly, and the edges with nothing on their other side."""
+    x, y = (_numbered(axis) for axis in (outlines.vertex.real, outlines.vertex.imag))
+    point = _numbered(x * len(y) + y)
+    at = np.flatnonzero(outlines.starts_edge)
+    start, end = point[at], point[at + 1]
+    edge = _numbered(np.minimum(start, end) * len(point) + np.maximum(start, end))
+    shared, owner = (point, outlines.owner) if queen else (edge, outlines.owner[at])
+    has = sparse.csr_array((np.ones(len(shared), dtype=np.float32), (shared, owner)), shape=(len(point), count))
+    check_links(float((np.diff(has.indptr).astype(float) ** 2).sum()) / 4, _REMEDY)
+    if outlines.inside_on_left is not None:
+        side = np.where(outlines.inside_on_left[at] == (start < end), 1, -1)
+        at = at[np.bincount(edge, side)[edge] != 0]
+    loose = _Edges(outlines.vertex[at], outlines.vertex[at + 1], outlines.owner[at])
+    return np.array(sparse.triu(has.T @ has, 1).nonzero()), loose
+
+
+def _numbered(values: Array) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _across_the_seam(edges: _Edges, world_width: float | None, reach: float) -> _Edges:
+    """Repeat the edges on the map's east border at its west border."""
+    if world_width is None:
+        return edges
+    east = np.maximum(edges.start.real, edges.end.real) >= world_width / 2 - reach
+    moved = _Edges(edges.start[east] - world_width, edges.end[east] - world_width, edges.owner[east])
+    return _Edges(*(np.concatenate(pair) for pair in zip(edges, moved)))
+
+
+def _near_each_other(shapely: Any, edges: _Edges, queen: bool, reach: float, progress: Progress) -> Ints:
+    """The pairs whose edges come within `reach`; for rook, at places too far apart to be one corner."""
+    if not len(edges.owner):
+        return np.zeros((2, 0), dtype=int)
+    ends = np.column_stack([edges.start, edges.end]).view(float).reshape(-1, 2, 2)
+    tree = interruptibly(lambda: shapely.STRtree(shapely.linestrings(ends)), lambda _: progress(0))
+    padded = np.stack([ends.min(axis=1) - reach, ends.max(axis=1) + reach], axis=1)
+    owners = int(edges.owner.max()) + 1
+
+    def contacts(rows: slice) -> tuple[Ints, Array]:
+        mine, theirs = tree.query(shapely.linestrings(padded[rows]))
+        mine += rows.start
+        once = edges.owner[mine] < edges.owner[theirs]
+        mine, theirs = mine[once], theirs[once]
+        which, place = _contacts(edges.start[mine], edges.end[mine], edges.start[theirs], edges.end[theirs], reach)
+        return edges.owner[mine[which]] * owners + edges.owner[theirs[which]], place
+
+    sample = padded[:: max(1, len(padded) // 200)]
+    crowding = tree.query(shapely.linestrings(sample)).shape[1] / len(sample)
+    check_links(crowding * len(padded) / 4, _REMEDY)
+    found = in_threads(contacts, list(slices(len(padded), max(1, int(300_000 / crowding)))), progress)
+    pair, place = (np.concatenate(column) for column in zip(*found))
+    order = np.argsort(pair)
+    pairs, starts = np.unique(pair[order], return_index=True)
+    if not queen and len(pairs):
+        spans = (
+            np.maximum.reduceat(v, starts) - np.minimum.reduceat(v, starts)
+            for v in (place.real[order], place.imag[order])
+        )
+        pairs = pairs[np.hypot(*spans) > 3 * reach]
+    return np.array(np.divmod(pairs, owners))
+
+
+def _contacts(a: Array, b: Array, c: Array, d: Array, reach: float) -> tuple[Ints, Array]:
+    """Where each edge ab meets its edge cd: at an end within `reach` of the other edge, or where they cross."""
+    which, place = [], []
+    for end, edge in ((a, (c, d)), (b, (c, d)), (c, (a, b)), (d, (a, b))):
+        near = np.flatnonzero(_distance_to_edge(end, *edge) <= reach)
+        which.append(near)
+        place.append(end[near])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slant = ((b - a).conj() * (d - c)).imag
+        along_ab, along_cd = ((c - a).conj() * (d - c)).imag / slant, ((c - a).conj() * (b - a)).imag / slant
+    parallel = np.abs(slant) <= 1e-9 * np.abs(b - a) * np.abs(d - c)
+    cross = np.flatnonzero(~parallel & (along_ab > 0) & (along_ab < 1) & (along_cd > 0) & (along_cd < 1))
+    return np.concatenate([*which, cross]), np.concatenate([*place, a[cross] + along_ab[cross] * (b - a)[cross]])
+
+
+def _distance_to_edge(point: Array, start: Array, end: Array) -> Floats:
+    along = np.clip(((point - start) / (end - start)).real, 0, 1)
+    return np.asarray(np.abs(point - start - along * (end - start)))

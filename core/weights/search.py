@@ -1,0 +1,137 @@
+"""Finding the sites near each site: the K nearest, or all within a distance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
+
+from ..arrays import Array, Floats, Ints, run_starts
+from ..errors import InputError, counted
+from ..limits import check_links
+from ..progress import Progress, each_in_threads, interruptibly, slices
+from .graph import STACK_REMEDY, Weights
+from .sites import Sites
+
+_BLOCK_LINKS = 200_000
+
+
+class _Block(NamedTuple):
+    """The links of a run of rows, row after row."""
+
+    per_row: Ints
+    target: Array
+    length: Floats
+    weight: Floats
+
+
+def nearest(sites: Sites, k: int, progress: Progress, visitors: Floats | None = None) -> Weights:
+    """Each site's k nearest features, those tied for the last place sharing its weight.
+
+    `visitors` are further points that take their neighbours from the sites and are nobody's neighbour.
+    """
+    if len(sites.of_feature) <= k:
+        raise InputError(
+            f"K is {k}, but with {counted(len(sites.of_feature), 'usable feature')} there are not that many "
+            "neighbours. Lower K, or use more features."
+        )
+    points = _with_visitors(sites, visitors)
+    links = len(points) * min(k, len(sites))
+    check_links(links, "Lower the number of neighbours (K).")
+    interruptibly(lambda: sites.tree, lambda _: progress(0))
+    runs = list(slices(len(points), max(1, _BLOCK_LINKS // k)))
+    blocks = each_in_threads(
+        lambda rows: _nearest_block(sites, points[rows], np.arange(rows.start, rows.stop), k, k + 2), runs, progress
+    )
+    return _assemble(sites, blocks, len(points), links)
+
+
+def within(sites: Sites, radius: float, progress: Progress, visitors: Floats | None = None) -> Weights:
+    """Equal weights on all features at `radius` or nearer."""
+    points = _with_visitors(sites, visitors)
+    reach = float(radius + sites.slack(radius))
+    links = interruptibly(lambda: estimate_links(sites.tree, points, reach), lambda _: progress(0))
+    check_links(links, "Use a shorter distance, or the K nearest neighbours.")
+
+    def search(rows: slice) -> _Block:
+        found = cKDTree(points[rows]).sparse_distance_matrix(sites.tree, reach, output_type="ndarray")
+        row, target, length = found["i"], found["j"], found["v"]
+        others = np.flatnonzero(sites.counts[target] > (target == row + rows.start))
+        order = others[np.argsort(row[others].astype(np.uint16), kind="stable")]
+        per_row = np.bincount(row[order], minlength=rows.stop - rows.start)
+        return _Block(per_row, target[order], length[order], np.ones(len(order)))
+
+    rows_in_block = int(np.clip(_BLOCK_LINKS * len(points) / max(links, 1), 1, 20_000))
+    blocks = each_in_threads(search, list(slices(len(points), rows_in_block)), progress)
+    weights = _assemble(sites, blocks, len(points), int(links))
+    return weights.reweighted(weights.matrix.data)
+
+
+def estimate_links(tree: cKDTree, points: Floats, radius: float) -> float:
+    """About how many of the tree's points lie within `radius` of the points, in all."""
+    sample = points[:: max(1, len(points) // 2_000)]
+    return float(cKDTree(sample).count_neighbors(tree, radius)) * len(points) / len(sample)
+
+
+def automatic_band(sites: Sites, progress: Progress) -> float:
+    """The shortest distance that gives every feature a neighbour, leaving out features far more remote than most."""
+    if len(sites) == 1:
+        return 0.0
+    gaps = interruptibly(lambda: sites.tree.query(sites.points, [2], workers=-1)[0][:, 0], progress)
+    remote = (np.quantile(gaps, [0.95, 0.99], method="lower") * [20, 5]).min()
+    return float(gaps[(sites.counts == 1) & (gaps <= remote)].max(initial=0))
+
+
+def _with_visitors(sites: Sites, visitors: Floats | None) -> Floats:
+    return sites.points if visitors is None else np.vstack([sites.points, visitors])
+
+
+def _nearest_block(sites: Sites, points: Floats, own: Ints, k: int, width: int) -> _Block:
+    width = min(width, len(sites))
+    check_links(4.0 * len(points) * width, STACK_REMEDY)
+    length, target = (found.reshape(len(points), width) for found in sites.tree.query(points, width, p=sites.norm))
+    if width == k + 2 and own[-1] < len(sites) and (not sites.has_stacks or sites.counts[target].max() == 1):
+        last = length[:, k]
+        if (length[:, k + 1] - last > sites.slack(last)).all():
+            # No stacks and no ties: the first hit is the site itself, and the next k are its neighbours.
+            found = length[:, 1:-1].ravel()
+            return _Block(np.full(len(points), k), target[:, 1:-1].ravel(), found, np.full(len(found), 1 / k))
+
+    features = sites.counts[target] - (target == own[:, None])
+    last = np.take_along_axis(length, (features.cumsum(axis=1) < k).sum(axis=1, keepdims=True), axis=1)
+    nearer = length < last - sites.slack(last)
+    tied = ~nearer & (length <= last + sites.slack(last))
+    share = (k - (features * nearer).sum(axis=1, keepdims=True)) / (features * tied).sum(axis=1, keepdims=True)
+    may_have_more_ties = tied[:, -1] & (width < len(sites))
+    kept = (nearer | tied) & (features > 0) & ~may_have_more_ties[:, None]
+    block = _Block(kept.sum(axis=1), target[kept], length[kept], np.where(nearer, 1, share)[kept] / k)
+    if not may_have_more_ties.any():
+        return block
+
+    again = np.flatnonzero(may_have_more_ties)
+    wider = _nearest_block(sites, points[again], own[again], k, 2 * width)
+    places = np.repeat(run_starts(block.per_row)[again], wider.per_row)
+    block.per_row[again] = wider.per_row
+    return _Block(block.per_row, *(np.insert(old, places, new) for old, new in zip(block[1:], wider[1:])))
+
+
+def _assemble(sites: Sites, blocks: Iterable[_Block], rows: int, expected_links: int) -> Weights:
+    """Lay the blocks end to end as they arrive, so that the links are never held twice."""
+    columns = [np.empty(expected_links, dtype=kind) for kind in (np.int32, float, float)]
+    per_row, filled = [], 0
+    for block in blocks:
+        end = filled + len(block.target)
+        check_links(end, "Use fewer neighbours.")
+        for column, values in zip(columns, block[1:]):
+            if end > len(column):
+                column.resize(int(1.2 * end), refcheck=False)
+            column[filled:end] = values
+        per_row.append(block.per_row)
+        filled = end
+    target, length, weight = (column[:filled] for column in columns)
+    starts = run_starts(np.concatenate(per_row)).astype(np.int32)
+    site = np.concatenate([sites.of_feature, np.arange(len(sites), rows)])
+    return Weights(sparse.csr_array((weight, target, starts), shape=(rows, rows)), site, length)

@@ -1,0 +1,80 @@
+"""The distinct points among the features.
+
+Neighbours are found between sites, so a stack of coincident features costs as much as one. Sites are sorted along a
+space-filling curve, which keeps neighbours close in memory and makes every result independent of row order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Sites:
+    points: Floats
+    of_feature: Ints
+    counts: Ints
+    norm: int = 2  # 2 Euclidean, 1 Manhattan
+
+    @classmethod
+    def of(cls, points: Floats, *, norm: int = 2) -> Sites:
+        order = spatial_order(points)
+        ordered = points.take(order, axis=0)
+        is_new = np.zeros(len(points), dtype=bool)
+        is_new[0] = True
+        for axis in ordered.T:
+            is_new[1:] |= axis[1:] != axis[:-1]
+        of_feature = np.empty(len(points), dtype=np.intp)
+        of_feature[order] = np.cumsum(is_new) - 1
+        return cls(ordered.compress(is_new, axis=0), of_feature, np.bincount(of_feature), norm)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def has_stacks(self) -> bool:
+        return len(self.points) < len(self.of_feature)
+
+    @cached_property
+    def tree(self) -> cKDTree:
+        return cKDTree(self.points, leafsize=24, balanced_tree=False, compact_nodes=False)
+
+    @cached_property
+    def rounding(self) -> float:
+        """How far rounding in the coordinates can move a distance."""
+        return float(64 * np.finfo(float).eps * np.abs(self.points).max())
+
+    def slack(self, distance: Floats | float) -> Floats:
+        """Distances that differ by no more than this are equal."""
+        return np.asarray(self.rounding + 1e-9 * distance)
+
+
+def spatial_order(points: Floats, tie_break: Array | None = None) -> Ints:
+    """An order that keeps near points near (a Z curve over the two widest axes) and equal points together."""
+    axes = sorted(points.T, key=np.ptp)[-2:]
+    width = max(float(np.ptp(axes[-1])), np.finfo(float).tiny)
+    key = np.zeros(len(points), dtype=np.uint64)
+    for place, axis in enumerate(axes):
+        key |= _spread_bits(((axis - axis.min()) / width * (2**32 - 1)).astype(np.uint64)) << np.uint64(place)
+    order = np.argsort(key)
+    repeats = np.flatnonzero(np.diff(key[order]) == 0)
+    shared = np.union1d(repeats, repeats + 1)
+    rows = order[shared]
+    last_resort = [] if tie_break is None else [tie_break[rows]]
+    order[shared] = rows[np.lexsort([*last_resort, *points[rows].T, key[rows]])]
+    return order
+
+
+def _spread_bits(numbers: Array) -> Array:
+    """Put a zero bit before each of the low 32 bits."""
+    masks = (0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF, 0x0F0F0F0F0F0F0F0F, 0x3333333333333333, 0x5555555555555555)
+    for shift, mask in zip((16, 8, 4, 2, 1), masks):
+        numbers |= numbers << np.uint64(shift)
+        numbers &= np.uint64(mask)
+    return numbers
