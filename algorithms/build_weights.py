@@ -1,0 +1,97 @@
+"""Build Spatial Weights."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import Qgis
+
+from ..core.errors import InputError
+from .support import neighbours, params
+from .support.base import Algorithm
+
+if TYPE_CHECKING:
+    from .support.call import Call
+
+
+class BuildWeights(Algorithm):
+    """Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep and these algorithms read.
+
+    A GAL file lists the neighbours, a GWT adds their distances in metres, and a KWT their weights. Draw the links to
+    see the neighbourhoods; the report counts neighbours, islands and separate components.
+    """
+
+    ID = "buildweights"
+    TITLE = "Build Spatial Weights"
+    GROUP = "Neighbours"
+    TAGS = "weights matrix, GAL, GWT, KWT, contiguity, nearest neighbours, GeoDa, connectivity"
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        params.add_layer(self)
+        neighbours.add_weights(
+            self,
+            id_help="Names each feature in the file, so it must be unique. If empty, the layer's key, such as fid.",
+        )
+        files = "GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt)"
+        params.add_file_output(
+            self,
+            "OUTPUT",
+            "Weights file",
+            files=files,
+            optional=False,
+            by_default=True,
+            help="Its ending chooses the format: .gal, .gwt or .kwt.",
+        )
+        params.add_report(self)
+        params.add_extra_output(
+            self,
+            "LINKS",
+            "Links",
+            kind=Qgis.ProcessingSourceType.VectorLine,
+            help="A line from each feature to each of its neighbours.",
+        )
+        params.add_figures(self, N_ISLANDS="Number of islands", N_COMPONENTS="Number of components")
+
+    def run_on(self, call: Call) -> dict[str, Any]:
+        from ..core.report.neighbours import weights_report
+        from ..core.weights.build import build_weights, link_metres
+        from ..core.weights.export import save_weights
+        from ..core.weights.files import WRITABLE, file_kind
+        from .support import documents, legends, reading, writing
+        from .support.columns import Column
+        from .support.sources import Source
+
+        kind, rule = file_kind(str(call.destinations["OUTPUT"].path), WRITABLE), neighbours.read_weights(call)
+        id_field = call.field("ID_FIELD") or (None if rule.kind == "file" else Source(call, "INPUT").primary_key())
+        if id_field is None and rule.kind != "file":
+            raise InputError(
+                "The file needs an id for each feature, and the layer has no key. Choose the id field (ID_FIELD)."
+            )
+        place = reading.Place.YES if kind == "gwt" or call.wants("LINKS") else reading.Place.NO
+        table = reading.read(call, rule=rule, place=place, id_field=id_field)
+        weights = build_weights(table.locations, rule, progress=call.progress(12, 50))
+        documents.write_document(
+            call,
+            "OUTPUT",
+            lambda path: call.warn(
+                *save_weights(
+                    weights,
+                    table.locations,
+                    path,
+                    layer=table.source.name,
+                    id_field=table.id_field or "",
+                    progress=call.progress(50, 90),
+                )
+            ),
+        )
+        if call.wants("LINKS"):
+            writing.check_line_count(int(weights.neighbour_counts.sum()))
+            links = weights.to_sparse().tocoo()
+            columns = [
+                Column("distance", weights.to_sparse(link_metres(weights, table.locations)).data),
+                Column("weight", links.data),
+            ]
+            writing.write_lines(call, "LINKS", table, links.row, links.col, columns, legends.links())
+        components = weights.component_count()
+        documents.report(call, table, weights_report(weights, components, table.locations.ids))
+        return {"N_ISLANDS": int(weights.is_island.sum()), "N_COMPONENTS": components}

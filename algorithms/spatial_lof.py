@@ -1,0 +1,117 @@
+"""Spatial LOF."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import InputError
+from .support import neighbours, params
+from .support.base import Algorithm
+
+if TYPE_CHECKING:
+    from .support.call import Call
+
+
+class SpatialLof(Algorithm):
+    """Scores how isolated each feature is compared with its neighbours (the local outlier factor).
+
+    A score near 1 is as crowded as its surroundings; well above 1 stands alone. So a farmhouse among farmhouses is
+    ordinary, and a lone house at the edge of a town is not.
+
+    Isolation can also be measured by the features' values, or by travel times in a weights file. With a reference
+    layer, new features are scored against that alone.
+    """
+
+    ID = "spatiallof"
+    TITLE = "Spatial LOF"
+    GROUP = "Outliers"
+    TAGS = "local outlier factor, anomaly, isolated, novelty, density"
+
+    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
+        params.add_layer(self)
+        params.add_choice(
+            self,
+            "MEASURE",
+            "Measure isolation by",
+            ["Location", "Values of fields", "Distances in a weights file"],
+            help="By values, a feature is isolated when few others have similar ones. A GWT file can hold travel times.",
+        )
+        params.add_fields(self, "FIELDS", "Numbers to compare", optional=True, help="Only for isolation by values.")
+        neighbours.add_weights(self, k=20)
+        params.add_number(
+            self, "THRESHOLD", "Outlier threshold", default=1.5, help="Features that score higher are outliers."
+        )
+        params.add_number(
+            self,
+            "CONTAMINATION",
+            "Share to flag, in place of the threshold",
+            high=1,
+            decimals=5,
+            rare=True,
+            help="Such as 0.05 for the highest 5%. With a reference layer, the cut-off is where that share of the reference lies.",
+        )
+        params.add_choice(
+            self,
+            "METRIC",
+            "Distance between values",
+            ["Euclidean", "Manhattan"],
+            rare=True,
+            help="Only for isolation by values.",
+        )
+        params.add_layer(
+            self,
+            "REFERENCE",
+            "Reference layer of ordinary features",
+            optional=True,
+            rare=True,
+            help="For novelty detection: the input is scored against this layer alone.",
+        )
+        params.add_scale(self)
+        params.add_outputs(self, "Outlier scores")
+        params.add_figures(self, N_OUTLIERS="Number of outliers")
+
+    def run_on(self, call: Call) -> dict[str, Any]:
+        from ..core.lof import METRICS, attribute_lof, spatial_lof
+        from ..core.report.outliers import lof_report
+        from .support import documents, legends, reading, writing
+        from .support.columns import Column
+
+        measure = call.choice("MEASURE", ("location", "values", "file"))
+        fields = call.fields("FIELDS") if measure == "values" else []
+        if measure == "values" and not fields:
+            raise InputError("Isolation by values needs fields to compare. Choose them, or measure by location.")
+        if measure != "values" and call.fields("FIELDS"):
+            call.warn("The fields are not used. To compare them, measure isolation by 'Values of fields'.")
+        rule = None if fields else neighbours.read_weights(call, from_file=measure == "file")
+        place = reading.Place.YES if measure == "location" else reading.Place.NO
+        reference = (
+            reading.read(call, fields, rule=rule, place=place, parameter="REFERENCE")
+            if call.is_set("REFERENCE")
+            else None
+        )
+        table = reading.read(call, fields, rule=rule, place=place, like=reference)
+        options: dict[str, Any] = {
+            "threshold": call.number("THRESHOLD"),
+            "contamination": call.optional_number("CONTAMINATION") or None,
+            "progress": call.progress(12, 70),
+        }
+        if fields:
+            options |= {
+                "names": fields,
+                "k": call.integer("K"),
+                "metric": call.choice("METRIC", METRICS),
+                "scale": call.flag("SCALE"),
+            }
+            result = attribute_lof(table.values, reference=None if reference is None else reference.values, **options)
+        else:
+            result = spatial_lof(
+                table.locations,
+                rule,
+                file_distances=measure == "file",
+                reference=None if reference is None else reference.locations,
+                **options,
+            )
+        columns = [Column("lof", result.score), Column.whole("outlier", result.is_outlier)]
+        writing.write(call, table, columns, legends.isolation(result))
+        documents.report(call, table, lof_report(result, table.feature_ids))
+        return {"N_OUTLIERS": int(result.is_outlier.sum())}

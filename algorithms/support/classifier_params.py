@@ -1,0 +1,98 @@
+"""The parameters that all the classifiers take."""
+
+from __future__ import annotations
+
+from . import params
+
+
+def add_training_data(algorithm: params.Alg) -> None:
+    params.add_layer(algorithm, help="Features whose class is known. Those with an empty class are predicted too.")
+    params.add_fields(
+        algorithm,
+        "TARGET",
+        "Field with the classes to predict",
+        several=False,
+        help="Text, whole numbers or booleans. Leave it empty for the features that you want predicted.",
+    )
+    params.add_fields(
+        algorithm,
+        "FIELDS",
+        "Numbers to predict from",
+        optional=True,
+        help="Measurements such as income or height. Numbers kept as text are read as numbers.",
+    )
+    params.add_fields(
+        algorithm,
+        "CATEGORY_FIELDS",
+        "Categories to predict from",
+        optional=True,
+        help="Fields of any type that name a kind, such as land use. Each value gets its own term.",
+    )
+
+
+def add_balance(algorithm: params.Alg) -> None:
+    params.add_choice(
+        algorithm,
+        "BALANCE",
+        "Oversampling of rare classes",
+        ["None", "Random copies", "SMOTE (blends of similar features)"],
+        rare=True,
+        help="Finds more of a rare class, at some cost in overall accuracy. The probabilities are corrected back to the real shares.",
+    )
+    params.add_number(
+        algorithm,
+        "BALANCE_RATIO",
+        "Oversample up to this share of the largest class",
+        default=1,
+        high=1,
+        rare=True,
+        help="1 makes all classes equally large. A class that is large enough already is left alone.",
+    )
+
+
+def add_validation_and_outputs(algorithm: params.Alg) -> None:
+    params.add_choice(
+        algorithm,
+        "VALIDATION",
+        "Validation",
+        ["Spatial blocks", "Random folds", "Random hold-out", "None"],
+        rare=True,
+        help="Which features are hidden from the model to score it. Spatial blocks show how it would do in a new area. The final model always learns from all of them.",
+    )
+    params.add_number(
+        algorithm,
+        "FOLDS",
+        "Number of blocks or folds",
+        default=5,
+        low=2,
+        high=100,
+        whole=True,
+        rare=True,
+        help="Each is held out in turn.",
+    )
+    params.add_number(
+        algorithm,
+        "TEST_SIZE",
+        "Share to hold out",
+        default=0.2,
+        high=1,
+        rare=True,
+        help="For a random hold-out: the share of each class that is hidden.",
+    )
+    params.add_text(
+        algorithm,
+        "POSITIVE_CLASS",
+        "Positive class",
+        help="With two classes, the one that the coefficients describe. If empty: 1, true or yes, or else the rarer.",
+    )
+    params.add_scale(algorithm)
+    params.add_seed(algorithm)
+    params.add_outputs(algorithm, "Predictions")
+    params.add_model_output(algorithm)
+    params.add_extra_output(
+        algorithm, "COEFFICIENTS", "Coefficients", help="A table with each term's estimate, standard error, z and p."
+    )
+    params.add_extra_output(
+        algorithm, "FIT", "Fit statistics", help="A table with each model's deviance, AIC, BIC and D²."
+    )
+    params.add_figures(algorithm, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")

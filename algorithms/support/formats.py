@@ -1,0 +1,195 @@
+"""Writing a layer to a new file, around what each format would otherwise lose in silence."""
+
+from __future__ import annotations
+
+import errno
+import math
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+from qgis.core import QgsFeature, QgsField, QgsVectorFileWriter
+
+from ...core.arrays import Floats
+from ...core.errors import InputError, counted, listing
+from ...core.progress import Progress, part
+from .call import Call
+from .columns import Type, distinct_names, free_name
+from .content import Batches, Content, as_fields, fill
+from .gdal_errors import gdal_failures
+from .geopackage import DESCRIPTION
+from .splice import splice_geopackage
+
+_SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES, _SHAPEFILE_FIELDS = 10, 254, 255
+# What a spreadsheet would run. Signed numbers and telephone numbers are harmless.
+_FORMULA = re.compile(r"\s*(?:[=@]|of:=|[+-](?![\d\s.,()/+-]*(?:[eE][+-]?\d+)?$)).", re.DOTALL)
+
+
+def write_file(call: Call, content: Content, path: Path, table: str, progress: Progress) -> list[str]:
+    """Write and check the file, and return the names that the result columns got."""
+    suffix = path.suffix.lower()
+    driver = QgsVectorFileWriter.driverForExtension(suffix)
+    if not driver:
+        raise InputError(f"QGIS cannot write '{suffix}' files. Choose another format, such as .gpkg.")
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.fileEncoding, options.layerName = driver, "UTF-8", table
+    options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
+    asked = [field.name() for field in content.fields()]
+    names = distinct_names(asked, _SHAPEFILE_NAME_BYTES if suffix == ".shp" else None)
+    fields, batches, special = content.fields(names), content.batches(progress), {}
+    if suffix == ".gpkg":
+        special = {
+            "FID": _key_column(call, content, names),
+            "GEOMETRY_NAME": free_name("geom", names),
+            "DESCRIPTION": DESCRIPTION,
+        }
+    elif suffix == ".fgb":
+        special = {"SPATIAL_INDEX": "NO"}  # the index reorders features, and drops those without geometry
+    elif suffix == ".shp":
+        held = list(content.batches(part(progress, 0, 0.3)))
+        _fit_shapefile(call, fields, held)
+        batches = _reporting(held, part(progress, 0.3, 1))
+    elif suffix in (".csv", ".ods"):
+        for field in fields if suffix == ".csv" else ():
+            field.setName(_as_text(field.name()))
+        batches = _without_formulas(call, fields, batches, suffix)
+    defaults = [
+        option for option in QgsVectorFileWriter.defaultLayerOptions(driver) if option.partition("=")[0] not in special
+    ]
+    options.layerOptions = defaults + [f"{key}={value}" for key, value in special.items()]
+
+    def write(batches: Batches) -> None:
+        with gdal_failures():
+            writer = QgsVectorFileWriter.create(
+                str(path), as_fields(fields), content.wkb_type, content.crs, call.context.transformContext(), options
+            )
+            try:
+                if writer.hasError():
+                    raise InputError(
+                        f"'{path.name}' cannot be created ({writer.errorMessage()}). Check the disk, or choose another format."
+                    )
+                fill(writer, batches)
+            finally:
+                del writer  # closes the file
+
+    is_written = False
+    if suffix == ".gpkg" and content.table is not None and content.table.rows.file is not None:
+        write(iter(()))
+        is_written = splice_geopackage(content, content.table, path, table, names, progress)
+    if not is_written:
+        write(batches)
+    written = _check_written(path, len(content))[-len(content.columns) :]
+    renamed = [f"{old} > {new}" for old, new in zip(asked, names) if old != new]
+    if renamed:
+        call.log(f"Renamed in '{path.name}': {listing(renamed, 100)}.")
+    return written if len(written) == len(content.columns) and suffix != ".gpkg" else names[-len(content.columns) :]
+
+
+def _key_column(call: Call, content: Content, names: Sequence[str]) -> str:
+    """A GeoPackage keeps its rows in the order of its key, so `fid` can be the key only if it rises row by row."""
+    at = next((at for at, name in enumerate(names) if name.lower() == "fid"), None)
+    if at is None:
+        return "fid"
+    if (
+        content.table is not None
+        and at < len(content.carried)
+        and content.carried[at].type() in (Type.Int, Type.LongLong)
+    ):
+        rows = content.table.rows
+        if rows.file is not None and content.table.source.primary_key() == names[at]:
+            ids = rows.ids.tolist()[:1]  # a plain file's keys were seen to rise
+        else:
+            ids = [feature[at] for _, batch in content.table.batches(lambda _: None) for feature in batch]
+        if set(map(type, ids)) == {int} and ids[0] >= 0 and (np.diff(ids) > 0).all():
+            return names[at]
+    key = free_name("fid", names)
+    call.log(
+        f"The values of '{names[at]}' cannot serve as the GeoPackage's key. They are kept, and the key is '{key}'."
+    )
+    return key
+
+
+def _reporting(held: list[tuple[slice, list[QgsFeature]]], progress: Progress) -> Batches:
+    for number, batch in enumerate(held):
+        progress(number / len(held))
+        yield batch
+
+
+def _fit_shapefile(call: Call, fields: list[QgsField], held: list[tuple[slice, list[QgsFeature]]]) -> None:
+    """Make the fields wide enough: a shapefile keeps numbers as text, so 1e-20 needs twenty decimals."""
+    if len(fields) > _SHAPEFILE_FIELDS:
+        raise InputError(
+            f"A shapefile holds {_SHAPEFILE_FIELDS} fields, and the output has {len(fields)}. Write a GeoPackage."
+        )
+    for at, field in enumerate(fields):
+        if field.type() == Type.QByteArray:
+            raise InputError(f"A shapefile cannot hold the binary field '{field.name()}'. Write a GeoPackage.")
+        if field.type() not in (Type.Double, Type.QString):
+            continue
+        values = [feature[at] for _, batch in held for feature in batch]
+        if field.type() == Type.Double:
+            width, decimals = number_width(
+                np.array([value for value in values if isinstance(value, float | int)], dtype=float)
+            )
+            if not field.length() or (field.precision() == 15 and decimals > 15):
+                field.setLength(width)
+                field.setPrecision(decimals)
+        else:
+            longest = max((len(value.encode()) for value in set(filter(str.__instancecheck__, values))), default=1)
+            field.setLength(min(max(longest, field.length(), 1), _SHAPEFILE_TEXT_BYTES))
+            if longest > _SHAPEFILE_TEXT_BYTES:
+                raise InputError(
+                    f"A shapefile would cut the text in '{field.name()}' to {_SHAPEFILE_TEXT_BYTES} bytes. Write a GeoPackage."
+                )
+
+
+def number_width(values: Floats) -> tuple[int, int]:
+    """The width and decimals that keep 15 decimals, and ten digits of the smallest value down to 1e-100."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = min(max(15, 9 - math.floor(math.log10(sizes.min(initial=1)))), 110)
+    return min(decimals + 3 + max(0, math.floor(math.log10(sizes.max(initial=1)))) + 1, 254), decimals
+
+
+def _as_text(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _without_formulas(call: Call, fields: Sequence[QgsField], batches: Batches, suffix: str) -> Batches:
+    """An apostrophe keeps a spreadsheet from running text as a formula. An ODS file runs only what starts with of:=."""
+    texts, guarded = [at for at, field in enumerate(fields) if field.type() == Type.QString], 0
+    for rows, batch in batches:
+        for at in texts:
+            for feature in batch:
+                value = feature[at]
+                if isinstance(value, str) and _FORMULA.match(value) and (suffix == ".csv" or value.startswith("of:=")):
+                    feature.setAttribute(at, _as_text(value))
+                    guarded += 1
+        yield rows, batch
+    if guarded:
+        call.warn(
+            f"A spreadsheet would take some text for a formula, so an apostrophe was put before {counted(guarded, 'value')}."
+        )
+
+
+def _check_written(path: Path, expected: int) -> list[str]:
+    """On a full disk every write can pass and still leave a broken file, so open it again. Returns its field names."""
+    if shutil.disk_usage(path.parent).free == 0:
+        raise OSError(errno.ENOSPC, "the disk is full")
+    if not expected:
+        return []
+    with gdal_failures():
+        dataset = gdal.OpenEx(
+            str(path),
+            gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR,
+            open_options=["HEADERS=FORCE"] * (path.suffix.lower() in (".csv", ".xlsx", ".ods")),
+        )
+        layer = dataset.GetLayer(0)
+        count, names = layer.GetFeatureCount(), [field.GetName() for field in layer.schema]
+    if count != expected:
+        raise InputError(
+            f"Only {count:,} of {expected:,} features reached '{path.name}'. Check that the disk has room, or write a GeoPackage."
+        )
+    return names

@@ -1,0 +1,38 @@
+"""Catching GDAL's errors without changing how it reports them to QGIS and other plugins."""
+
+from __future__ import annotations
+
+import errno
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from osgeo import gdal
+
+
+@contextmanager
+def gdal_failures() -> Iterator[list[str]]:
+    """Raise OSError for any failure in this thread, also one that no call returns, as on a full disk.
+
+    Yields the failures so far.
+    """
+    failures: list[str] = []
+
+    def note(level: int, _: int, message: str) -> None:
+        if level >= gdal.CE_Failure:
+            failures.append(message)
+
+    gdal.PushErrorHandler(note)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Neither .*UseExceptions", FutureWarning)
+            yield failures
+    except RuntimeError as error:  # someone has turned GDAL's exceptions on
+        failures.append(str(error))
+    except AttributeError:  # nobody has, and a failed call returned None
+        if not failures:
+            raise
+    finally:
+        gdal.PopErrorHandler()
+    if failures:
+        raise OSError(errno.EIO, failures[0][-200:])

@@ -1,0 +1,133 @@
+"""Putting a new table and its style into a GeoPackage without harm to what else is there."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from osgeo import gdal, ogr
+
+from ...core.errors import InputError
+from .columns import free_name
+from .destinations import Destination
+from .gdal_errors import gdal_failures
+from .staging import move_into_place
+
+DESCRIPTION = "Made by Spatial Learn"
+_STYLES = "layer_styles"
+_STYLE_FIELDS = (
+    "f_table_catalog",
+    "f_table_schema",
+    "f_table_name",
+    "f_geometry_column",
+    "styleName",
+    "styleQML",
+    "styleSLD",
+    "useAsDefault",
+    "description",
+    "owner",
+    "ui",
+    "update_time",
+)
+
+
+def existing_tables(path: Path) -> dict[str, bool]:
+    """Each table's name, and whether this plugin made it. Rasters count as one table that is not ours."""
+    if not path.is_file() or not path.stat().st_size:
+        return {}
+    try:
+        with gdal_failures():
+            dataset = gdal.OpenEx(
+                str(path), gdal.OF_VECTOR | gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, ["GPKG"], ["LIST_ALL_TABLES=YES"]
+            )
+            layers = [dataset.GetLayer(at) for at in range(dataset.GetLayerCount())]
+            tables = {
+                layer.GetName(): layer.GetMetadataItem("DESCRIPTION") == DESCRIPTION
+                for layer in layers
+                if layer.GetName() != _STYLES
+            }
+            contents = dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents")
+            tables |= {row[0]: False for row in contents if row[0] not in tables and row[0] != _STYLES}
+            dataset.ReleaseResultSet(contents)
+    except OSError as error:
+        with path.open("rb") as file:
+            if file.read(6) == b"SQLite":
+                raise InputError(
+                    f"'{path.name}' cannot be opened ({error.strerror}), so it is left alone. Choose another file."
+                ) from error
+        return {}
+    return tables
+
+
+def table_name(destination: Destination, path: Path, purpose: str, taken: list[str]) -> str:
+    """The table asked for. Otherwise the file's own name, unless that would replace an input or someone else's table."""
+    if destination.table:
+        return destination.table
+    tables = existing_tables(path)
+    kept = [
+        name for name, is_ours in tables.items() if destination.holds_input or (len(tables) > 1 and not is_ours)
+    ] + taken
+    stem = f"layer_{path.stem}" if path.stem.lower().startswith(("gpkg", "sqlite_", "rtree_")) else path.stem
+    return stem if free_name(stem, kept) == stem else free_name(f"{stem}_{purpose}", kept)
+
+
+def publish_table(staged: Path, path: Path, table: str, qml: str | None) -> str:
+    """Replace a file that holds nothing else and is not open. Otherwise change just this table, in one transaction."""
+    others = [name for name in existing_tables(path) if name.lower() != table.lower()]
+    is_open = any(path.with_name(path.name + ending).exists() for ending in ("-wal", "-journal"))
+    if not others and not (is_open and path.exists()) and not path.is_symlink():
+        _in_transaction(staged, None, table, qml)
+        return move_into_place(staged, path)
+    _in_transaction(path, staged, table, qml)
+    return f"{path}|layername={table}" if others else str(path)
+
+
+def _in_transaction(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
+    with gdal_failures() as failures:
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE | gdal.OF_VERBOSE_ERROR)
+        dataset.StartTransaction()
+        try:
+            if staged is not None:
+                _copy_table(staged, dataset, table)
+            if qml is not None:
+                _store_style(dataset, table, qml)
+        except BaseException as error:
+            failures.append(str(error))
+            raise
+        finally:
+            (dataset.RollbackTransaction if failures else dataset.CommitTransaction)()
+            del dataset
+
+
+def _copy_table(staged: Path, dataset: gdal.Dataset, table: str) -> None:
+    source = gdal.OpenEx(str(staged), gdal.OF_VECTOR)
+    layer = source.GetLayer(0)
+    options = ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}", f"DESCRIPTION={DESCRIPTION}"]
+    options += [f"GEOMETRY_NAME={layer.GetGeometryColumn()}"] * bool(layer.GetGeometryColumn())
+    copy = dataset.CopyLayer(layer, table, options)
+    copy.SyncToDisk()
+    if copy.GetFeatureCount() != layer.GetFeatureCount():
+        raise RuntimeError("the table was cut short")
+
+
+def _store_style(dataset: gdal.Dataset, table: str, qml: str) -> None:
+    """As QGIS keeps a default style. The user's other styles for the table stay, but not as the default."""
+    styles = dataset.GetLayerByName(_STYLES)
+    if styles is None:
+        styles = dataset.CreateLayer(_STYLES, geom_type=ogr.wkbNone, options=["FID=id"])
+        for name in _STYLE_FIELDS:
+            field = ogr.FieldDefn(
+                name, {"useAsDefault": ogr.OFTInteger, "update_time": ogr.OFTDateTime}.get(name, ogr.OFTString)
+            )
+            field.SetSubType(ogr.OFSTBoolean if name == "useAsDefault" else ogr.OFSTNone)
+            styles.CreateField(field)
+    for old in [row for row in styles if row["f_table_name"] == table]:
+        if old["description"] == DESCRIPTION:
+            styles.DeleteFeature(old.GetFID())
+        else:
+            old["useAsDefault"] = 0
+            styles.SetFeature(old)
+    row = ogr.Feature(styles.GetLayerDefn())
+    shape = dataset.GetLayerByName(table).GetGeometryColumn()
+    for name, value in zip(_STYLE_FIELDS, ("", "", table, shape, "Spatial Learn", qml, "", 1, DESCRIPTION)):
+        row[name] = value
+    styles.CreateFeature(row)

@@ -1,0 +1,1 @@
+"""What the plugin adds to the QGIS desktop, beside the Toolbox."""

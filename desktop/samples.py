@@ -1,0 +1,47 @@
+"""The bundled sample layers and example model."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingUtils, QgsProject, QgsVectorLayer
+
+FOLDER = Path(__file__).resolve().parents[1] / "samples"
+FIRST = "lucas_houses"
+NAMES = (FIRST, "meuse", "world")
+
+
+def sample_layer(name: str) -> QgsVectorLayer:
+    """The sample's layer in the project, loaded if need be. It is a copy, so the plugin's folder is never locked."""
+    project = QgsProject.instance()
+    for layer in project.mapLayersByName(name):
+        if layer.customProperty("spatial_learn/sample"):
+            return layer
+    copy = shutil.copyfile(FOLDER / f"{name}.gpkg", QgsProcessingUtils.generateTempFilename(f"{name}.gpkg"))
+    layer = QgsVectorLayer(str(copy), name, "ogr")
+    layer.setCustomProperty("spatial_learn/sample", True)
+    if not project.crs().isValid() or not project.count():
+        project.setCrs(layer.crs())
+    project.addMapLayer(layer, False)
+    project.layerTreeRoot().addLayer(layer).setItemVisibilityChecked(name == FIRST)
+    return layer
+
+
+def load_samples() -> None:
+    for name in NAMES:
+        sample_layer(name)
+
+
+def open_first_analysis() -> None:
+    import processing
+
+    processing.execAlgorithmDialog("spatiallearn:localmoran", {"INPUT": sample_layer(FIRST), "FIELD": "price"})
+
+
+def open_example_model() -> None:
+    import processing
+
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(FOLDER / "house_prices.model3"))
+    processing.execAlgorithmDialog(model, {"houses": sample_layer(FIRST)})

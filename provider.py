@@ -1,0 +1,48 @@
+"""The Processing provider."""
+
+from __future__ import annotations
+
+from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.PyQt import sip
+from qgis.PyQt.QtGui import QIcon
+
+from .algorithms import ALGORITHMS
+from .algorithms.support.base import ICONS
+from .algorithms.support.environment import use_library_folder
+
+PROVIDER_ID = "spatiallearn"
+_registered: list[Provider] = []  # QGIS owns the provider, but its Python half needs a reference
+
+
+class Provider(QgsProcessingProvider):  # type: ignore[misc]
+    def id(self) -> str:
+        return PROVIDER_ID
+
+    def name(self) -> str:
+        return "Spatial Learn"
+
+    def svgIconPath(self) -> str:
+        return str(ICONS / "spatial_learn.svg")
+
+    def icon(self) -> QIcon:
+        return QIcon(self.svgIconPath())
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())
+
+
+def register() -> QgsProcessingProvider:
+    """Add the provider to Processing, unless it is there already."""
+    registry = QgsApplication.processingRegistry()
+    if registry.providerById(PROVIDER_ID) is None:
+        use_library_folder()
+        _registered[:] = [Provider()]
+        registry.addProvider(_registered[0])
+    return registry.providerById(PROVIDER_ID)
+
+
+def unregister() -> None:
+    if _registered and not sip.isdeleted(_registered[0]):
+        QgsApplication.processingRegistry().removeProvider(PROVIDER_ID)
+    _registered.clear()
