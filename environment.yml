@@ -1,4 +1,4 @@
-# QGIS and the libraries, for the demo, the tests and the benchmark. tools/run.py installs it.
+# QGIS and the libraries, for the demo and the tests. tools/run.py installs it.
 name: spatial-learn
 channels:
   - conda-forge
@@ -11,7 +11,11 @@ dependencies:
   - matplotlib-base
   - shapely
   - scikit-learn
-  - libpysal
   - imbalanced-learn
+  - libpysal
+  - pyogrio
   - pytest
   - pip
+  - pip:
+      - pytest-qgis
+      - pygeoda

@@ -1,0 +1,85 @@
+"""Run the algorithms on the bundled samples, leaving layers, reports, maps and a project in one folder."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from checkout import ROOT, start_qgis
+from maps import draw_map
+from qgis.core import QgsProcessingFeedback, QgsProject, QgsReferencedRectangle, QgsVectorLayer
+
+HOUSES, MEUSE, WORLD = (str(ROOT / "samples" / f"{name}.gpkg") for name in ("lucas_houses", "meuse", "world"))
+HOUSE_FIELDS = ["yrbuilt", "TLA", "lotsize", "baths"]
+
+
+def analyses(folder: Path) -> list[tuple[str, str, dict[str, Any]]]:
+    model, soil = str(folder / "slxclassify.json"), {"INPUT": MEUSE, "TARGET": "zinc_hi", "FIELDS": ["elev", "dist"]}
+    return [
+        (
+            "slxclassify",
+            "Price class of houses",
+            {"INPUT": HOUSES, "TARGET": "price_class", "FIELDS": HOUSE_FIELDS, "K": 20, "MODEL": model},
+        ),
+        ("applymodel", "The saved price model, applied", {"INPUT": HOUSES, "MODEL": model}),
+        ("logisticregression", "High zinc, by logistic regression", soil | {"DEGREE": 2, "PENALTY": 1}),
+        ("sarclassify", "High zinc, with spatial dependence", soil),
+        ("kmeanscluster", "Kinds of house", {"INPUT": HOUSES, "FIELDS": ["price", "yrbuilt", "TLA", "baths"]}),
+        (
+            "spatialregions",
+            "Housing districts",
+            {"INPUT": HOUSES, "FIELDS": ["price", "yrbuilt"], "N_CLUSTERS": 8, "MIN_SIZE": 1500},
+        ),
+        ("spatiallof", "Isolated houses", {"INPUT": HOUSES}),
+        ("spatialoutliers", "Houses newer or older than their street", {"INPUT": HOUSES, "FIELDS": ["yrbuilt"]}),
+        (
+            "variogramcloud",
+            "Soil samples unlike those nearby",
+            {"INPUT": MEUSE, "FIELDS": ["log_zinc"], "PAIRS": str(folder / "variogram_pairs.gpkg")},
+        ),
+        ("localmoran", "Hot spots of life expectancy", {"INPUT": WORLD, "FIELD": "lifeExp"}),
+        ("spatiallag", "Neighbours' life expectancy", {"INPUT": WORLD, "FIELDS": ["lifeExp"], "WEIGHTS": 2}),
+        (
+            "buildweights",
+            "Neighbours of soil samples",
+            {"INPUT": MEUSE, "K": 4, "OUTPUT": str(folder / "meuse.gal"), "LINKS": str(folder / "buildweights.gpkg")},
+        ),
+    ]
+
+
+class Headlines(QgsProcessingFeedback):  # type: ignore[misc]
+    def pushInfo(self, text: str) -> None:
+        if not text.startswith("Results:"):
+            print(textwrap.fill(text, 110, initial_indent="  ", subsequent_indent="  "))
+
+
+def main(folder: Path) -> None:
+    import processing
+
+    folder.mkdir(parents=True, exist_ok=True)
+    project, feedback = QgsProject.instance(), Headlines()
+    for number, (algorithm, title, parameters) in enumerate(analyses(folder)):
+        print(f"\n{title} ({algorithm})")
+        outputs = {"OUTPUT": str(folder / f"{algorithm}.gpkg"), "REPORT": str(folder / f"{algorithm}.html")}
+        result = processing.run(f"spatiallearn:{algorithm}", outputs | parameters, feedback=feedback)
+        layers = [QgsVectorLayer(result.get("LINKS") or result["OUTPUT"], title)]
+        layers += [QgsVectorLayer(result["PAIRS"], "Pairs")] if "PAIRS" in result else []
+        draw_map(layers, folder / f"{algorithm}.png")
+        for layer in project.addMapLayers(layers, False):
+            project.layerTreeRoot().addLayer(layer).setItemVisibilityChecked(number == 0)
+        if number == 0:
+            project.setCrs(layers[0].crs())
+            project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(layers[0].extent(), layers[0].crs()))
+    project.write(str(folder / "demo.qgz"))
+    project.clear()
+    print(
+        f"\nThe layers (.gpkg), reports (.html) and maps (.png) are in {folder}\nOpen {folder / 'demo.qgz'} in QGIS to see them all."
+    )
+
+
+if __name__ == "__main__":
+    application = start_qgis()
+    main(Path(sys.argv[1]))
+    application.exitQgis()

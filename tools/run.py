@@ -1,0 +1,106 @@
+#!/usr/bin/env python3
+"""The project's commands. Each installs what it needs; only Python 3 has to be there."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from environments import ROOT, Environment, main_environment
+from package import build_zip
+
+QGIS = main_environment()
+PYTEST = ("python", "-m", "pytest")
+
+
+def demo(arguments: list[str]) -> None:
+    """Run the algorithms on the samples, into demo_output or the folder given."""
+    QGIS.run("python", "tools/demo.py", Path(arguments[0]).resolve() if arguments else ROOT / "demo_output")
+
+
+def test(arguments: list[str]) -> None:
+    """Run the tests in QGIS 3.44. Further arguments go to pytest."""
+    QGIS.run(*PYTEST, *arguments)
+
+
+def test_versions(arguments: list[str]) -> None:
+    """Run the tests in QGIS 3.40, and the core's on the newest and the oldest libraries."""
+    QGIS.changed("qgis-3.40", conda=["python=3.11", "qgis=3.40"]).run(*PYTEST, *arguments)
+    declared = re.search(r"^dependencies = \[(.*?)\]", (ROOT / "pyproject.toml").read_text(), re.DOTALL | re.MULTILINE)
+    newest = re.findall(r'"(.+?)"', declared[1] if declared else "")
+    oldest = [f"{requirement.replace('>=', '==')}.*" for requirement in newest]
+    for name, python, libraries in (("newest", "3.13", newest), ("oldest", "3.10", oldest)):
+        Environment(name, [f"python={python}", "pip"], [*libraries, "libpysal", "pyogrio", "pytest"]).run(
+            *PYTEST, "tests/core", *arguments
+        )
+
+
+def test_postgis(arguments: list[str]) -> None:
+    """Test PostGIS layers against a server that is started for the purpose."""
+    server = Environment("postgis", ["postgis"])
+    server.run("true")
+    QGIS.run(*PYTEST, "tests/postgis", *arguments, POSTGRES_PREFIX=str(server.prefix))
+
+
+def test_install(arguments: list[str]) -> None:
+    """Test pip installs, and the install button in a QGIS with only numpy, scipy and matplotlib."""
+    bare = Environment(
+        "bare-qgis", ["python=3.12", "qgis=3.44", "sqlite>=3.46", "numpy", "scipy", "matplotlib-base", "pytest", "pip"]
+    )
+    bare.run(*PYTEST, "tests/install", *arguments)
+
+
+def lint(arguments: list[str]) -> None:
+    """Run ruff on everything, and mypy and Bandit on what is shipped."""
+    tools = Environment("lint", ["python=3.12", "pip"], ["ruff", "mypy", "bandit", "numpy"])
+    tools.run("ruff", "check", ".")
+    tools.run("ruff", "format", "--check", ".")
+    with tempfile.TemporaryDirectory() as folder:
+        # mypy follows imports between modules only in a folder that is named as the package is.
+        zipfile.ZipFile(build_zip(Path(folder))).extractall(folder)
+        shutil.copytree(ROOT / "tools", Path(folder) / "tools")
+        tools.run(
+            "mypy",
+            "--config-file",
+            "pyproject.toml",
+            Path(folder) / "spatial_learn",
+            *sorted(Path(folder).glob("tools/*.py")),
+        )
+        tools.run("bandit", "--quiet", "--ignore-nosec", "--recursive", Path(folder) / "spatial_learn")
+
+
+def bench(arguments: list[str]) -> None:
+    """Time each algorithm against its peer. `bench --help` lists the suites."""
+    QGIS.changed("bench", pip=["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
+
+
+def zip_(arguments: list[str]) -> None:
+    """Build the zip for the Plugin Manager."""
+    print(build_zip())
+
+
+def generate(arguments: list[str]) -> None:
+    """Write the docs' parameter tables, the translation template and the example model from the algorithms."""
+    QGIS.run("python", "tools/generate.py")
+
+
+def shell(arguments: list[str]) -> None:
+    """Run any command in the QGIS environment, such as: shell python my_script.py"""
+    QGIS.run(*arguments)
+
+
+if __name__ == "__main__":
+    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, zip_, generate, shell)
+    commands = {function.__name__.strip("_").replace("_", "-"): function for function in functions}
+    summary = "\n".join(f"  {name:15}{function.__doc__}" for name, function in commands.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("command", choices=commands, metavar="command")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    chosen = parser.parse_args()
+    commands[chosen.command](chosen.arguments)
