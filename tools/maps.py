@@ -28,7 +28,7 @@ def draw_map(layers: Sequence[QgsVectorLayer], path: Path) -> None:
     settings.setDestinationCrs(layers[0].crs())
     settings.setOutputSize(QSize(_WIDTH, _HEIGHT))
     settings.setOutputDpi(25.4 * _PIXELS_PER_MM)
-    settings.setExtent(settings.fullExtent())
+    settings.setExtent(settings.fullExtent().buffered(0.03 * settings.fullExtent().width()))
     job = QgsMapRendererSequentialJob(settings)
     job.start()
     job.waitForFinished()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import math
 import re
 import shutil
 from collections.abc import Sequence
@@ -11,9 +10,8 @@ from pathlib import Path
 
 import numpy as np
 from osgeo import gdal
-from qgis.core import QgsFeature, QgsField, QgsVectorFileWriter
+from qgis.core import QgsField, QgsVectorFileWriter
 
-from ...core.arrays import Floats
 from ...core.errors import InputError, counted, listing
 from ...core.progress import Progress, part
 from .call import Call
@@ -21,9 +19,9 @@ from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
 from .gdal_errors import gdal_failures
 from .geopackage import DESCRIPTION
-from .splice import splice_geopackage
+from .geopackage_splice import splice_geopackage
+from .shapefile import NAME_BYTES, fit_fields, splice_shapefile
 
-_SHAPEFILE_NAME_BYTES, _SHAPEFILE_TEXT_BYTES, _SHAPEFILE_FIELDS = 10, 254, 255
 # What a spreadsheet would run. Signed numbers and telephone numbers are harmless.
 _FORMULA = re.compile(r"\s*(?:[=@]|of:=|[+-](?![\d\s.,()/+-]*(?:[eE][+-]?\d+)?$)).", re.DOTALL)
 
@@ -38,7 +36,7 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
     options.driverName, options.fileEncoding, options.layerName = driver, "UTF-8", table
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     asked = [field.name() for field in content.fields()]
-    names = distinct_names(asked, _SHAPEFILE_NAME_BYTES if suffix == ".shp" else None)
+    names = distinct_names(asked, NAME_BYTES if suffix == ".shp" else None)
     fields, batches, special = content.fields(names), content.batches(progress), {}
     if suffix == ".gpkg":
         special = {
@@ -49,9 +47,7 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
     elif suffix == ".fgb":
         special = {"SPATIAL_INDEX": "NO"}  # the index reorders features, and drops those without geometry
     elif suffix == ".shp":
-        held = list(content.batches(part(progress, 0, 0.3)))
-        _fit_shapefile(call, fields, held)
-        batches = _reporting(held, part(progress, 0.3, 1))
+        fit_fields(content, fields, part(progress, 0, 0.3))
     elif suffix in (".csv", ".ods"):
         for field in fields if suffix == ".csv" else ():
             field.setName(_as_text(field.name()))
@@ -75,10 +71,13 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
             finally:
                 del writer  # closes the file
 
-    is_written = False
-    if suffix == ".gpkg" and content.table is not None and content.table.rows.file is not None:
+    table_read, is_written = content.table, False
+    if table_read and table_read.rows.file and table_read.rows.file.path.suffix.lower() == suffix:
         write(iter(()))
-        is_written = splice_geopackage(content, content.table, path, table, names, progress)
+        if suffix == ".gpkg":
+            is_written = splice_geopackage(content, table_read, path, table, names, progress)
+        else:
+            is_written = splice_shapefile(content, table_read.rows.file, path, progress)
     if not is_written:
         write(batches)
     written = _check_written(path, len(content))[-len(content.columns) :]
@@ -110,47 +109,6 @@ def _key_column(call: Call, content: Content, names: Sequence[str]) -> str:
         f"The values of '{names[at]}' cannot serve as the GeoPackage's key. They are kept, and the key is '{key}'."
     )
     return key
-
-
-def _reporting(held: list[tuple[slice, list[QgsFeature]]], progress: Progress) -> Batches:
-    for number, batch in enumerate(held):
-        progress(number / len(held))
-        yield batch
-
-
-def _fit_shapefile(call: Call, fields: list[QgsField], held: list[tuple[slice, list[QgsFeature]]]) -> None:
-    """Make the fields wide enough: a shapefile keeps numbers as text, so 1e-20 needs twenty decimals."""
-    if len(fields) > _SHAPEFILE_FIELDS:
-        raise InputError(
-            f"A shapefile holds {_SHAPEFILE_FIELDS} fields, and the output has {len(fields)}. Write a GeoPackage."
-        )
-    for at, field in enumerate(fields):
-        if field.type() == Type.QByteArray:
-            raise InputError(f"A shapefile cannot hold the binary field '{field.name()}'. Write a GeoPackage.")
-        if field.type() not in (Type.Double, Type.QString):
-            continue
-        values = [feature[at] for _, batch in held for feature in batch]
-        if field.type() == Type.Double:
-            width, decimals = number_width(
-                np.array([value for value in values if isinstance(value, float | int)], dtype=float)
-            )
-            if not field.length() or (field.precision() == 15 and decimals > 15):
-                field.setLength(width)
-                field.setPrecision(decimals)
-        else:
-            longest = max((len(value.encode()) for value in set(filter(str.__instancecheck__, values))), default=1)
-            field.setLength(min(max(longest, field.length(), 1), _SHAPEFILE_TEXT_BYTES))
-            if longest > _SHAPEFILE_TEXT_BYTES:
-                raise InputError(
-                    f"A shapefile would cut the text in '{field.name()}' to {_SHAPEFILE_TEXT_BYTES} bytes. Write a GeoPackage."
-                )
-
-
-def number_width(values: Floats) -> tuple[int, int]:
-    """The width and decimals that keep 15 decimals, and ten digits of the smallest value down to 1e-100."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    decimals = min(max(15, 9 - math.floor(math.log10(sizes.min(initial=1)))), 110)
-    return min(decimals + 3 + max(0, math.floor(math.log10(sizes.max(initial=1)))) + 1, 254), decimals
 
 
 def _as_text(text: str) -> str:

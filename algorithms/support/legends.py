@@ -34,7 +34,7 @@ def isolation(result: Isolation) -> Style:
         Entry("{outlier} = 0", tr("Ordinary"), palette.PALE),
     ]
     if np.isnan(result.score).any():
-        entries.insert(0, Entry("{outlier} = 1 AND {lof} IS NULL", tr("Outlier with no neighbours"), "#000000", 3))
+        entries.insert(0, Entry("{outlier} = 1 AND {lof} IS NULL", tr("Outlier with no neighbours"), "#555555", 3))
     return rules(entries)
 
 

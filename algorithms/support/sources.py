@@ -44,6 +44,7 @@ class PlainFile:
     path: Path
     table: str
     count: int
+    is_utf8: bool
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,10 @@ def _read_bulk(
         return None
     pieces: dict[str, list[Array]] = {name: [] for name in [key, *wanted, *[shape] * geometry]}
     count = layer.featureCount()
+    is_utf8 = (
+        is_geopackage
+        or (table.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE"), layer.dataProvider().encoding()) == ("UTF-8",) * 2
+    )
     with table.GetArrowStreamAsNumPy() as stream:
         for batch in stream:
             progress(sum(map(len, pieces[key])) / count)
@@ -194,10 +199,10 @@ def _read_bulk(
             continue
         texts = np.ma.concatenate([piece.astype(object) for piece in pieces[name]])[rows].tolist()
         decoded = {text: text.decode("utf-8", "replace") if isinstance(text, bytes) else text for text in set(texts)}
-        if not is_geopackage and not all(text is None or text.isascii() for text in decoded.values()):
+        if not is_utf8 and not all(text is None or text.isascii() for text in decoded.values()):
             return None  # QGIS may read a shapefile in another encoding
         columns[at] = [decoded[text] for text in texts]
-    file = PlainFile(Path(parts["path"]), table.GetName(), count)
+    file = PlainFile(Path(parts["path"]), table.GetName(), count, is_utf8)
     return Rows(ids[rows], columns, _joined_wkb(pieces[shape])[rows] if geometry else None, file=file)
 
 

@@ -123,7 +123,7 @@ def as_qml(renderer: QgsFeatureRenderer, wkb_type: Qgis.WkbType) -> str:
 
 def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:
     """The more features there are, the finer their symbols."""
-    fineness = float(np.interp(np.log10(max(count, 1)), [2, 5], [1, 0.3]))
+    fineness = float(np.interp(np.log10(max(count, 1)), [2, 4.5, 6], [1, 0.35, 0.2]))
     geometry = QgsWkbTypes.geometryType(wkb_type)
     if geometry == Qgis.GeometryType.Polygon:
         edge = {

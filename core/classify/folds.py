@@ -45,7 +45,7 @@ def _bisect(points: Floats, members: Ints, folds: range, fold: Ints) -> None:
     if len(folds) == 1 or len(members) < 2:
         fold[members] = folds[0]
         return
-    along = max((axis[members] for axis in points.T), key=np.std)
+    along = max((axis[members] for axis in points.T), key=lambda axis: np.ptp(np.quantile(axis, [0.2, 0.8])))
     half = len(folds) // 2
     wanted = max(1, len(members) * half // len(folds))
     border = np.partition(along, wanted - 1)[wanted - 1]

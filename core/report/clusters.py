@@ -61,7 +61,8 @@ def regions_report(result: Regions, size_field: str | None = None) -> Report:
         )
         pieces = f"The layer has {counted(result.n_components, 'separate component')} (connected groups or islands)."
         yield Section(
-            "Neighbours", f"A feature connects to {result.neighbours}. {pieces} No region spans two components."
+            "Neighbours",
+            f"A feature connects to {result.neighbours}. {pieces} No region spans two components. Regions are judged by their values alone, so some may have long, thin arms.",
         )
 
     return Report("Spatial Regions", opening, figures, result.warnings, body)

@@ -26,7 +26,7 @@ def splice_geopackage(
 ) -> bool:
     """Fill the empty table `name` in the new file at `path`. False, with nothing done, if the input does not suit."""
     file = table.rows.file
-    if file is None or file.path.suffix.lower() != ".gpkg" or len(content.columns) + 2 > _MOST_VARIABLES:
+    if file is None or len(content.columns) + 2 > _MOST_VARIABLES:
         return False
     try:
         with closing(sqlite3.connect(path.absolute().as_uri(), uri=True, isolation_level=None)) as database:

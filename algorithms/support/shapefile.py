@@ -1,0 +1,126 @@
+"""Shapefiles: fields wide enough to lose nothing, and the bulk path from one shapefile to another."""
+
+from __future__ import annotations
+
+import math
+import shutil
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qgis.core import QgsField
+
+from ...core.arrays import Array
+from ...core.errors import InputError
+from ...core.progress import Progress, slices
+from .columns import Column, Type
+from .content import Content
+from .sources import BATCH, PlainFile
+
+NAME_BYTES, _TEXT_BYTES, _MOST_FIELDS = 10, 254, 255
+_HEADER = struct.Struct("<4xIHH20x")  # records, header bytes, record bytes
+_DESCRIPTOR = struct.Struct("<11xc4xBB14x")  # type, width, decimals
+
+
+def fit_fields(content: Content, fields: Sequence[QgsField], progress: Progress) -> None:
+    """A shapefile keeps everything as text of a set width, so 1e-20 needs twenty decimals."""
+    if len(fields) > _MOST_FIELDS:
+        raise InputError(
+            f"A shapefile holds {_MOST_FIELDS} fields, and the output has {len(fields)}. Write a GeoPackage."
+        )
+    first = len(content.carried)
+    for field, column in zip(fields[first:], content.columns):
+        _fit(field, column.values if column.choices is None else column.choices)
+    for field in fields[:first]:
+        if field.type() == Type.QByteArray:
+            raise InputError(f"A shapefile cannot hold the binary field '{field.name()}'. Write a GeoPackage.")
+    unsized = {
+        at: set[Any]()
+        for at, field in enumerate(fields[:first])
+        if field.type() in (Type.Double, Type.QString) and not 0 < field.length() <= _TEXT_BYTES
+    }
+    for _, batch in content.table.batches(progress) if content.table and unsized else ():
+        for at, extremes in unsized.items():
+            values = [value for feature in batch if isinstance(value := feature[at], str | float | int) and value]
+            if values:
+                size: Any = abs if fields[at].type() == Type.Double else lambda text: len(str(text).encode())
+                extremes.update([min(values, key=size), max(values, key=size)])
+    for at, extremes in unsized.items():
+        _fit(fields[at], list(extremes))
+
+
+def _fit(field: QgsField, values: Array | Sequence[Any]) -> None:
+    if field.type() == Type.Double:
+        sizes = np.abs(np.asarray(values, dtype=float))
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        # 15 decimals, and ten digits of the smallest value down to 1e-50.
+        field.setPrecision(min(max(15, 9 - math.floor(math.log10(sizes.min(initial=1)))), 60))
+        field.setLength(min(field.precision() + 4 + math.floor(math.log10(sizes.max(initial=1))), _TEXT_BYTES))
+    elif field.type() == Type.QString:
+        field.setLength(max([1, *(len(str(text).encode()) for text in values)]))
+        if field.length() > _TEXT_BYTES:
+            raise InputError(
+                f"A shapefile would cut the text in '{field.name()}' to {_TEXT_BYTES} bytes. Write a GeoPackage."
+            )
+
+
+def splice_shapefile(content: Content, file: PlainFile, path: Path, progress: Progress) -> bool:
+    """Fill the new, empty shapefile at `path`: the input's shapes as they are, and its records with the results added.
+
+    False if the input does not suit; the file must then be made anew.
+    """
+    old_table, new_table = file.path.with_suffix(".dbf"), path.with_suffix(".dbf")
+    if len(content) != file.count or not old_table.is_file() or not file.path.with_suffix(".shx").is_file():
+        return False
+    with old_table.open("rb") as old, new_table.open("r+b") as new:
+        (count, width, old_fields), (_, _, new_fields) = _read_header(old), _read_header(new)
+        if (
+            count != file.count
+            or new_fields[: len(old_fields)] != old_fields
+            or width != 1 + sum(field[1] for field in old_fields)
+        ):
+            return False
+        for rows in slices(count, BATCH, progress):
+            records = np.frombuffer(old.read(width * (rows.stop - rows.start)), np.uint8)
+            if records.size < width * (rows.stop - rows.start):
+                return False
+            records = records.reshape(-1, width)
+            # Deleted records, or text that would have to be recoded.
+            if (records[:, 0] != ord(" ")).any() or (not file.is_utf8 and records.max() > 127):
+                return False
+            added = [
+                _cells(column, rows, *field) for column, field in zip(content.columns, new_fields[len(old_fields) :])
+            ]
+            new.write(np.hstack([records, *added]).tobytes())
+        new.write(b"\x1a")
+        new.seek(4)
+        new.write(struct.pack("<I", count))
+    for suffix in (".shp", ".shx"):
+        shutil.copyfile(file.path.with_suffix(suffix), path.with_suffix(suffix))
+    return True
+
+
+def _read_header(file: Any) -> tuple[int, int, list[tuple[bytes, int, int]]]:
+    count, size, width = _HEADER.unpack(file.read(_HEADER.size))
+    descriptors = file.read(size - _HEADER.size)
+    return count, width, list(_DESCRIPTOR.iter_unpack(descriptors[: len(descriptors) // 32 * 32]))
+
+
+def _cells(column: Column, rows: slice, kind: bytes, width: int, decimals: int) -> Array:
+    """A row of bytes for each value, as GDAL writes them."""
+    values, number = column.values[rows], f"%{width}.{decimals}f" if decimals else f"%{width}d"
+    if column.choices is not None:
+        spell: Any = {b"C": lambda text: text.encode().ljust(width), b"L": lambda flag: b"T" if flag else b"F"}.get(
+            kind, number.encode().__mod__
+        )
+        texts = [*map(spell, column.choices), {b"C": b" ", b"L": b"?"}.get(kind, b"*") * width]
+        return np.frombuffer(b"".join(texts), np.uint8).reshape(-1, width)[values]
+    is_null = ~np.isfinite(values) if values.dtype.kind == "f" else values == -1
+    cells = np.frombuffer(
+        bytearray((number * len(values)).encode() % tuple(np.where(is_null, 0, values).tolist())), np.uint8
+    )
+    cells = cells.reshape(-1, width)
+    cells[is_null] = ord("*")
+    return cells

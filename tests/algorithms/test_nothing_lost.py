@@ -1,0 +1,262 @@
+"""Writing never loses or destroys anything."""
+
+import resource
+import signal
+import sqlite3
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+from qgis.core import QgsField, QgsProcessingException, QgsProject
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, Qt, QTime
+from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved, selection
+from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, run_on, scene
+
+from spatial_learn.algorithms.support import formats, sources, writing
+
+LAYER_OUTPUT = each_algorithm(but={"buildweights"})
+
+
+@pytest.fixture(params=["feature by feature", "in bulk"])
+def either_path(request, monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1 if request.param == "in bulk" else 10**9)
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+@LAYER_OUTPUT
+@pytest.mark.parametrize(
+    "fid",
+    [
+        [1, 2] * 60,
+        list(range(COUNT, 0, -1)),
+        ["x"] * COUNT,
+        [0.5] * COUNT,
+        [None, *range(1, COUNT)],
+        list(range(5, 605, 5)),
+    ],
+    ids=range(6),
+)
+def test_any_fid_keeps_its_rows_values_and_order(tmp_path, algorithm, fid):
+    found = columns(run_on(algorithm, scene(fid=fid), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
+    assert found["fid"] == fid and found["key"] == COLUMNS["key"].tolist()
+
+
+@LAYER_OUTPUT
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_a_second_run_adds_fields_and_the_style_follows(tmp_path, algorithm, suffix, either_path):
+    first = run_on(algorithm, scene(), OUTPUT=tmp_path / f"first.{suffix}")["OUTPUT"]
+    second = opened(run_on(algorithm, first, OUTPUT=tmp_path / f"second.{suffix}")["OUTPUT"])
+    before, after = columns(first), columns(second)
+    added = list(after)[len(before) :]
+    assert before.items() <= after.items() and len(added) == len(result_fields(algorithm))
+    assert suffix == "shp" or added == [f"{name}_2" for name in result_fields(algorithm)]
+    from qgis.core import QgsRenderContext
+
+    assert set() < second.renderer().usedAttributes(QgsRenderContext()) <= set(added)
+
+
+def test_names_that_differ_only_in_case_or_clash_with_the_geometry(tmp_path):
+    found = columns(
+        run("spatiallof", scene(LOF=COLUMNS["a"], geom=COLUMNS["b"], A=COLUMNS["key"]), OUTPUT=tmp_path / "out.gpkg")[
+            "OUTPUT"
+        ]
+    )
+    assert (
+        found["LOF"] == found["a"]
+        and found["geom"] == found["b"]
+        and found["A_2"] == found["key"]
+        and min(found["lof_2"]) > 0
+    )
+
+
+def test_a_shapefile_keeps_similar_classes_apart_and_tiny_numbers(tmp_path, either_path):
+    labels = np.where(COLUMNS["label"] == "up", "residential high", "residential low")
+    layer, log = scene(label=labels, tiny=[1e-20] * COUNT, 人口密度很高=COLUMNS["a"]), Log()
+    found = columns(
+        run(
+            "slxclassify",
+            saved(layer, tmp_path / "in.gpkg"),
+            log,
+            TARGET="label",
+            FIELDS=["a"],
+            OUTPUT=tmp_path / "out.shp",
+        )["OUTPUT"]
+    )
+    expected = columns(run("slxclassify", layer, TARGET="label", FIELDS=["a"])["OUTPUT"])
+    assert found["p_resident"] == pytest.approx(expected["p_residential high"]) and found[
+        "p_reside_2"
+    ] == pytest.approx(expected["p_residential low"])
+    assert (
+        found["tiny"] == [1e-20] * COUNT and found["人口密"] == found["a"] and "p_residential low > p_reside_2" in log
+    )
+
+
+def rich_layer():
+    layer = scene(
+        shapes=[None, *points(XY)[1:]],
+        text=["é'\"", None, ""] * 40,
+        flag=[True, None, False] * 40,
+        big=[2**62 + 1, None] * 60,
+    )
+    kinds = QMetaType.Type
+    layer.dataProvider().addAttributes(
+        [
+            QgsField("day", kinds.QDate),
+            QgsField("when", kinds.QDateTime),
+            QgsField("blob", kinds.QByteArray),
+            QgsField("tags", kinds.QStringList, subType=kinds.QString),
+        ]
+    )
+    layer.updateFields()
+    extras = [
+        QDate(2020, 2, 29),
+        QDateTime(QDate(2021, 3, 4), QTime(5, 6, 7), Qt.TimeSpec.UTC),
+        QByteArray(b"\0\xff"),
+        ["x", "y"],
+    ]
+    layer.dataProvider().changeAttributeValues({fid: dict(enumerate(extras, 7)) for fid in range(2, COUNT)})
+    return layer
+
+
+@pytest.mark.parametrize("output", ["memory:", "out.gpkg"])
+def test_dates_binary_and_lists_are_carried_through(tmp_path, output, either_path):
+    for layer in (rich_layer(), saved(rich_layer(), tmp_path / "in.gpkg")):
+        found = columns(run("spatiallof", layer, OUTPUT=output if ":" in output else tmp_path / output)["OUTPUT"])
+        assert columns(layer).items() <= found.items()
+
+
+@LAYER_OUTPUT
+@pytest.mark.parametrize("form", ["whole", "selected", "other key", "no index", "shapefile"])
+def test_the_bulk_path_gives_exactly_what_the_general_path_gives(tmp_path, monkeypatch, algorithm, form):
+    options = {"other key": ["FID=objectid", "GEOMETRY_NAME=shape"], "no index": ["SPATIAL_INDEX=NO"]}.get(form, [])
+    suffix, layer = ("shp", scene(text=["abc", None] * 60)) if form == "shapefile" else ("gpkg", rich_layer())
+    source = saved(layer, tmp_path / f"in.{suffix}", layer_options=options)
+    source = selection(opened(source), "key % 5 > 0") if form == "selected" else source
+    spliced, name = [], f"splice_{'shapefile' if form == 'shapefile' else 'geopackage'}"
+    splice = getattr(formats, name)
+    monkeypatch.setattr(formats, name, lambda *arguments: spliced.append(splice(*arguments)) or spliced[-1])
+    outputs = []
+    for smallest in (1, 10**9):
+        monkeypatch.setattr(sources, "BULK_FROM", smallest)
+        outputs.append(opened(run_on(algorithm, source, OUTPUT=tmp_path / str(smallest) / f"out.{suffix}")["OUTPUT"]))
+    bulk, general = outputs
+    assert spliced == [True]
+    assert bulk.fields() == general.fields() and columns(bulk) == columns(general) and bulk.crs() == general.crs()
+    assert bulk.featureCount() == general.featureCount() and bulk.extent().toString(0) == general.extent().toString(0)
+    corner = general.extent().buffered(-900)
+    assert {(each.id(), each.geometry().asWkt()) for each in bulk.getFeatures(corner)} == {
+        (each.id(), each.geometry().asWkt()) for each in general.getFeatures(corner)
+    }
+    if suffix == "gpkg":
+        with closing(sqlite3.connect(bulk.source())) as ours, closing(sqlite3.connect(general.source())) as theirs:
+            assert set(ours.execute("SELECT name FROM sqlite_master")) == set(
+                theirs.execute("SELECT name FROM sqlite_master")
+            )
+            assert ours.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
+
+
+def test_a_large_temporary_output_is_a_styled_layer(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+    source = saved(scene(), tmp_path / "in.gpkg")
+    in_memory = run("spatiallof", source)["OUTPUT"]
+    monkeypatch.setattr(writing, "TEMPORARY_FILE_FROM", 1)
+    in_file = run("spatiallof", source)["OUTPUT"]
+    assert in_file.providerType() == "ogr" and in_file.isTemporary() and columns(in_file) == columns(in_memory)
+    assert in_file.renderer().type() == in_memory.renderer().type() == "RuleRenderer"
+
+
+@LAYER_OUTPUT
+def test_a_geopackages_other_tables_and_the_input_survive(tmp_path, algorithm, either_path):
+    path = tmp_path / "project.gpkg"
+    source, other = saved(scene(), path, "project"), saved(scene(slice(7)), path, "other")
+    QgsProject.instance().addMapLayer(opened(source))
+    before = columns(source)
+    for output in (path, f"ogr:dbname='{path}' table=\"named\" (geom)", f"{path}|layername=named"):
+        written = opened(run_on(algorithm, source, OUTPUT=output)["OUTPUT"])
+        assert written.featureCount() == COUNT and written.renderer().type() != "singleSymbol"
+    assert columns(source) == before and opened(other).featureCount() == 7
+    with pytest.raises(QgsProcessingException, match="also an input"):
+        run_on(algorithm, source, OUTPUT=f"ogr:dbname='{path}' table=\"PROJECT\" (geom)")
+
+
+def test_several_outputs_share_a_geopackage_and_a_rerun_replaces_only_them(tmp_path):
+    path = tmp_path / "all.gpkg"
+    for count in (2, 3):
+        result = run("kmeanscluster", scene(), FIELDS=["a"], N_CLUSTERS=count, OUTPUT=path, CENTERS=path)
+        assert opened(result["CENTERS"]).featureCount() == numbers(result["OUTPUT"], "cluster").max() == count
+        assert (result["OUTPUT"], result["CENTERS"]) == (f"{path}|layername=all", f"{path}|layername=all_centers")
+
+
+def test_an_output_that_is_open_in_qgis_can_be_written_again(tmp_path):
+    layer = QgsProject.instance().addMapLayer(
+        opened(run("spatiallof", scene(), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
+    )
+    assert len(columns(layer)["lof"]) == COUNT
+    assert len(columns(run("spatiallof", scene(slice(50)), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])["lof"]) == 50
+
+
+def test_a_file_is_never_its_own_output(tmp_path):
+    source = saved(scene(), tmp_path / "in.shp")
+    before = contents(tmp_path)
+    with pytest.raises(QgsProcessingException, match="also an input"):
+        run("spatiallof", source, OUTPUT=source)
+    assert contents(tmp_path) == before
+
+
+@each_algorithm()
+@pytest.mark.parametrize("percent", [10, 70, 96])
+def test_cancel_leaves_the_previous_files_as_they_were(tmp_path, algorithm, percent):
+    outputs = {
+        "OUTPUT": tmp_path / ("out.gal" if algorithm == "buildweights" else "out.gpkg"),
+        "REPORT": tmp_path / "r.html",
+    }
+    run_on(algorithm, scene(slice(100)), OUTPUT=outputs["OUTPUT"])
+    before, log = contents(tmp_path), Log()
+    log.progressChanged.connect(lambda now: now >= percent and log.cancel())
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run_on(algorithm, scene(), log, **outputs)
+    assert contents(tmp_path) == before
+
+
+@contextmanager
+def files_of_at_most(size):
+    """Writes fail past this size, as they do on a full disk."""
+    handler, (soft, hard) = signal.signal(signal.SIGXFSZ, signal.SIG_IGN), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def larger_layer():
+    random = np.random.default_rng(0)
+    return memory_layer(
+        {"v": random.random(8000), "note": ["n" * 40] * 8000}, points(random.random((8000, 2)) * 1e4 + 5e5)
+    )
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "csv", "geojson", "fgb", "xlsx"])
+@pytest.mark.parametrize("room", [0.4, 0.999])
+def test_a_full_disk_leaves_the_previous_file_as_it_was(tmp_path, suffix, room, either_path):
+    source, folder = saved(larger_layer(), tmp_path / f"in.{'shp' if suffix == 'shp' else 'gpkg'}"), tmp_path / "out"
+    run("spatiallof", source, OUTPUT=folder / f"out.{suffix}")
+    before = contents(folder)
+    with (
+        files_of_at_most(int(room * max(map(len, before.values())))),
+        pytest.raises(QgsProcessingException, match="disk"),
+    ):
+        run("spatiallof", source, OUTPUT=folder / f"out.{suffix}")
+    assert contents(folder) == before
+
+
+def test_a_full_disk_leaves_a_shared_geopackage_whole(tmp_path):
+    path = tmp_path / "project.gpkg"
+    other, previous = saved(larger_layer(), path, "other"), saved(scene(), path, "result")
+    with files_of_at_most(path.stat().st_size + 500_000), pytest.raises(QgsProcessingException, match="disk"):
+        run("spatiallof", larger_layer(), OUTPUT=previous)
+    assert len(columns(other)["v"]) == 8000 and columns(previous)["key"] == COLUMNS["key"].tolist()

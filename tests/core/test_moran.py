@@ -1,0 +1,41 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from spatial_learn.core import Neighbours, build_weights, local_moran
+from spatial_learn.core.moran import global_moran
+
+
+def test_p_values_match_a_full_enumeration():
+    xy, values = np.random.default_rng(0).random((8, 2)), np.array([1.0, 2, 2, 3, 5, 8, 13, 40])
+    weights = build_weights(xy, Neighbours("kernel", k=3))
+    found = local_moran(values, xy, weights, permutations=40_000).p_value
+    for row, own in enumerate(weights.to_sparse().toarray()):
+        lags = np.array(list(permutations(np.delete(values, row), 3))) @ own[own > 0] - own @ values
+        assert found[row] == pytest.approx(min(1, 2 * min((lags >= -1e-9).mean(), (lags <= 1e-9).mean())), abs=0.015)
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal"])
+def test_on_noise_one_in_twenty_is_significant_and_next_to_none_after_correction(draw):
+    random = np.random.default_rng(0)
+    found = local_moran(getattr(random, draw)(size=20_000), random.random((20_000, 2)))
+    assert (found.p_value <= 0.05).mean() == pytest.approx(0.05, abs=0.008)
+    assert (found.p_value <= 0.002).mean() < 0.0035
+    assert found.counts()["NS"] >= 19_990
+
+
+def test_stacks_give_the_global_figures_of_the_listed_weights():
+    random = np.random.default_rng(0)
+    weights, values = build_weights(random.integers(0, 7, (200, 2)) * 1.0), random.normal(size=(200, 1))
+    compact, listed = (global_moran(values, each)[0] for each in (weights, build_weights(None, weights.to_sparse())))
+    assert (compact.i, compact.z) == pytest.approx((listed.i, listed.z))
+
+
+def test_a_large_stack_is_judged_as_a_whole():
+    random = np.random.default_rng(0)
+    xy, values = np.vstack([np.zeros((5000, 2)), random.random((5000, 2)) + 1]), random.normal(size=10_000)
+    values[:5000] -= values[:5000].mean() - values[5000:].mean()
+    assert local_moran(values, xy).p_value[:5000].min() > 0.5
+    values[:5000] += 0.2
+    assert local_moran(values, xy).p_value[:5000].max() < 0.01

@@ -1,0 +1,103 @@
+"""Time each algorithm, its peer and a plain GDAL copy in turn on the same files, and check that the answers agree."""
+
+from __future__ import annotations
+
+import argparse
+import multiprocessing
+import statistics
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bench_cases import SUITES, Case
+from bench_sides import measure
+
+HEADERS = (
+    "Work",
+    "Features",
+    "Ours (s)",
+    "Peer (s)",
+    "Times faster",
+    "Copies' time",
+    "Our MB",
+    "Peer's MB",
+    "Our peak MB",
+    "Agree",
+)
+
+
+def measure_case(suite: str, number: int, *arguments: Any) -> dict[str, Any]:
+    return measure(SUITES[suite][number], *arguments)
+
+
+def in_new_process(*arguments: Any) -> dict[str, Any]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        found = pool.submit(measure_case, *arguments).result()
+    return found | {"time": statistics.median(found["times"])}
+
+
+def answer(side: dict[str, Any]) -> dict[str, Any]:
+    import geopandas
+
+    return dict(geopandas.read_file(side["file"], ignore_geometry=True, use_arrow=True)) | side["figures"]
+
+
+def row(suite: str, number: int, case: Case, options: argparse.Namespace, folder: Path) -> list[str]:
+    source, tiny = (
+        layer.path(options.data or folder, options.seed) for layer in (case.layer, replace(case.layer, count=2_500))
+    )
+
+    def timed(side: str, repeats: int = options.repeats) -> dict[str, Any]:
+        return in_new_process(suite, number, side, source, tiny, folder, repeats)
+
+    ours, copy = timed("ours"), timed("copy")
+    peers = [timed(peer, 1 if case.slow_peer else options.repeats) for peer in case.peers]
+    cells = [
+        case.title,
+        f"{case.layer.count:,}",
+        f"{ours['time']:.2f}",
+        "",
+        "",
+        f"{ours['time'] / copy['time']:.1f}",
+        "",
+        "",
+        "",
+        "",
+    ]
+    if case.way != "process":
+        cells[6], cells[8] = f"{ours['added']:,.0f}", f"{ours['peak']:,.0f}"
+    if peers:
+        peer = min(peers, key=lambda side: side["time"])
+        cells[3:5] = f"{peer['time']:.2f}", f"{peer['time'] / ours['time']:.1f}"
+        cells[7] = cells[6] and f"{peer['added']:,.0f}"
+        if case.agree and case.way in ("file", "selection"):
+            cells[9] = "yes" if case.agree(answer(ours), answer(peer)) else "NO"
+    return cells
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="run.py bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=["main"], help=f"any of {', '.join(SUITES)} (default: main)")
+    parser.add_argument("--only", default="", help="just the rows whose title holds this text")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="the median of this many runs; the two slowest peers run once"
+    )
+    parser.add_argument("--seed", type=int, default=1, help="another seed makes other layers")
+    parser.add_argument("--data", type=Path, help="keep the layers in this folder between runs")
+    options, disagreements = parser.parse_args(), 0
+    with tempfile.TemporaryDirectory() as folder:
+        for suite in options.suites:
+            print(f"\n{suite}\n\n| {' | '.join(HEADERS)} |\n|---|{'--:|' * (len(HEADERS) - 1)}")
+            for number, case in enumerate(SUITES[suite]):
+                if options.only in case.title:
+                    cells = row(suite, number, case, options, Path(folder))
+                    print(f"| {' | '.join(cells)} |", flush=True)
+                    disagreements += cells[-1] == "NO"
+    return disagreements
+
+
+if __name__ == "__main__":
+    sys.exit(main())

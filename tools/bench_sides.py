@@ -1,0 +1,137 @@
+"""One side of one benchmark case. Each runs in a process of its own, so that its memory can be measured."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bench_cases import Case
+from bench_data import FIELDS
+from checkout import import_checkout, start_qgis
+from package import build_zip
+
+Work = Callable[[], dict[str, Any]]
+
+
+def measure(case: Case, side: str, source: Path, tiny: Path, folder: Path, repeats: int) -> dict[str, Any]:
+    """The times, the memory in MB beyond what imports take, the peak in all, and the last run's figures."""
+    prepare = {"ours": _ours, "copy": _copy}.get(side, _peer)
+    target = folder / side / f"result{source.suffix}"
+    times = []
+    for run, path in enumerate([tiny, *[source] * repeats]):
+        shutil.rmtree(target.parent, ignore_errors=True)
+        target.parent.mkdir()
+        figures = {}  # lets go of the last run's layer
+        if run == 1:
+            before = _megabytes("VmRSS")
+        work = prepare(case, side, path, target)
+        started = time.perf_counter()
+        figures = work()
+        times.append(time.perf_counter() - started)
+    if "VARIOGRAM" in figures:
+        figures["gamma"] = [feature["gamma"] for feature in figures["VARIOGRAM"].getFeatures()]
+    plain = {name: value for name, value in figures.items() if isinstance(value, int | float | list)}
+    return {
+        "times": times[1:],
+        "added": _megabytes("VmHWM") - before,
+        "peak": _megabytes("VmHWM"),
+        "figures": plain,
+        "file": target,
+    }
+
+
+def _megabytes(name: str) -> float:
+    return next(
+        int(line.split()[1]) / 1024
+        for line in Path("/proc/self/status").read_text().splitlines()
+        if line.startswith(name)
+    )
+
+
+def _copy(case: Case, side: str, source: Path, target: Path) -> Work:
+    from osgeo import gdal
+
+    gdal.UseExceptions()
+    return lambda: gdal.VectorTranslate(str(target), str(source)).Close() or {}
+
+
+def _peer(case: Case, side: str, source: Path, target: Path) -> Work:
+    import bench_peers
+
+    if case.way == "process":
+        script = f"import bench_peers, sys; bench_peers.run({side!r}, *sys.argv[1:])"
+        return lambda: _command([sys.executable, "-c", script, source, target], cwd=Path(__file__).parent)
+    if case.way == "arrays":
+        frame = bench_peers.geopandas.read_file(source)
+        return lambda: getattr(bench_peers, side)(frame) or {}
+    if side == "apply_model":
+        bench_peers.train(source)
+    return lambda: bench_peers.run(side, source, target, where="x1 > x2" if case.way == "selection" else None)
+
+
+def _ours(case: Case, side: str, source: Path, target: Path) -> Work:
+    if case.way == "arrays":
+        return _on_arrays(case, source)
+    parameters = case.parameters | {"INPUT": str(source), "OUTPUT": str(target)}
+    name = case.algorithm if ":" in case.algorithm else f"spatiallearn:{case.algorithm}"
+    if case.way == "process":
+        profile = target.parent / "profile"
+        zipfile.ZipFile(build_zip(profile)).extractall(profile / "profiles" / "default" / "python" / "plugins")
+        variables = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(profile)}
+        _command(["qgis_process", "plugins", "enable", "spatial_learn"], env=variables)
+        _command([sys.executable, "-m", "compileall", profile])
+        return lambda: _command(
+            ["qgis_process", "run", name, "-"], env=variables, input=json.dumps({"inputs": parameters}).encode()
+        )
+
+    start_qgis()
+    import processing
+    from qgis.core import QgsFeatureRequest, QgsProcessingFeatureSourceDefinition, QgsProject, QgsVectorLayer
+
+    if case.algorithm == "applymodel":
+        training = {"TARGET": "grade", "FIELDS": FIELDS, "VALIDATION": 3, "MODEL": str(target.with_suffix(".json"))}
+        parameters["MODEL"] = processing.run("spatiallearn:logisticregression", parameters | training)["MODEL"]
+        target.unlink()
+    if case.algorithm == "variogramcloud":
+        parameters["VARIOGRAM"] = "memory:"
+    if case.report:
+        parameters["REPORT"] = str(target.with_suffix(".html"))
+    if case.way == "temporary":
+        parameters["OUTPUT"] = "TEMPORARY_OUTPUT"
+    elif case.way == "memory":
+        parameters |= {"INPUT": QgsVectorLayer(str(source)).materialize(QgsFeatureRequest()), "OUTPUT": "memory:"}
+    elif case.way == "selection":
+        layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(source)))
+        layer.selectByExpression("x1 > x2")
+        parameters["INPUT"] = QgsProcessingFeatureSourceDefinition(layer.id(), True)
+    return lambda: dict(processing.run(name, parameters))
+
+
+def _on_arrays(case: Case, source: Path) -> Work:
+    import geopandas
+
+    import_checkout()
+    from spatial_learn import core
+
+    frame = geopandas.read_file(source)
+    values, xy, grades = frame[FIELDS].to_numpy(), frame.get_coordinates().to_numpy(), frame["grade"].to_numpy()
+    options = {"balance": "smote", "balance_ratio": 0.05, "validation": "none", "diagnose": False}
+    calls = {
+        "slxclassify": lambda: core.slx_classify(values, grades, xy, core.Neighbours(k=20), **options),
+        "kmeanscluster": lambda: core.kmeans_cluster(values, n_clusters=5),
+        "spatiallof": lambda: core.spatial_lof(xy),
+    }
+    return lambda: {"result": calls[case.algorithm]()}  # type: ignore[no-untyped-call]
+
+
+def _command(words: list[Any], **options: Any) -> dict[str, Any]:
+    subprocess.run(words, check=True, capture_output=True, **options)
+    return {}
