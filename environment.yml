@@ -15,6 +15,7 @@ dependencies:
   - libpysal
   - pyogrio
   - pytest
+  - pytest-xdist
   - pip
   - pip:
       - pytest-qgis

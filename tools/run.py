@@ -15,6 +15,7 @@ from package import build_zip
 
 QGIS = main_environment()
 PYTEST = ("python", "-m", "pytest")
+IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=4")
 
 
 def demo(arguments: list[str]) -> None:
@@ -24,12 +25,12 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     """Run the tests in QGIS 3.44. Further arguments go to pytest."""
-    QGIS.run(*PYTEST, *arguments)
+    QGIS.run(*PYTEST, *IN_PARALLEL, *arguments)
 
 
 def test_versions(arguments: list[str]) -> None:
     """Run the tests in QGIS 3.40, and the core's on the newest and the oldest libraries."""
-    QGIS.changed("qgis-3.40", conda=["python=3.11", "qgis=3.40"]).run(*PYTEST, *arguments)
+    QGIS.changed("qgis-3.40", conda=["python=3.11", "qgis=3.40"]).run(*PYTEST, *IN_PARALLEL, *arguments)
     declared = re.search(r"^dependencies = \[(.*?)\]", (ROOT / "pyproject.toml").read_text(), re.DOTALL | re.MULTILINE)
     newest = re.findall(r'"(.+?)"', declared[1] if declared else "")
     oldest = [f"{requirement.replace('>=', '==')}.*" for requirement in newest]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +26,8 @@ class Call:
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> None:
-        self.algorithm, self.parameters, self.context, self.feedback = algorithm, parameters, context, feedback
+        self.algorithm, self.context, self.feedback = algorithm, context, feedback
+        self.parameters = {name: _native(value) for name, value in parameters.items()}
         self.staging = Staging()
         self.destinations: dict[str, Destination] = {}
         self.warnings: list[str] = []
@@ -94,3 +96,10 @@ class Call:
             if message not in self.warnings:
                 self.warnings.append(message)
                 self.feedback.pushWarning(message)
+
+
+def _native(value: Any) -> Any:
+    """QGIS would take a script's numpy number or Path for no value at all."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if type(value).__module__ == "numpy" else value

@@ -13,7 +13,8 @@ from .columns import Column
 from .reading import Table
 from .sources import BATCH
 
-Batches = Iterator[tuple[slice, list[QgsFeature]]]
+Batch = tuple[slice, list[QgsFeature]]
+Batches = Iterator[Batch]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from osgeo import gdal
 from qgis.core import QgsField, QgsVectorFileWriter
 
 from ...core.errors import InputError, counted, listing
@@ -17,7 +16,7 @@ from ...core.progress import Progress, part
 from .call import Call
 from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
-from .gdal_errors import gdal_failures
+from .gdal_errors import gdal_dataset, gdal_failures
 from .geopackage import DESCRIPTION
 from .geopackage_splice import splice_geopackage
 from .shapefile import NAME_BYTES, fit_fields, splice_shapefile
@@ -88,26 +87,23 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
 
 
 def _key_column(call: Call, content: Content, names: Sequence[str]) -> str:
-    """A GeoPackage keeps its rows in the order of its key, so `fid` can be the key only if it rises row by row."""
-    at = next((at for at, name in enumerate(names) if name.lower() == "fid"), None)
-    if at is None:
+    """A GeoPackage puts its key first and its rows in the key's order, so `fid` can be the key only if it is so already."""
+    if free_name("fid", names) == "fid":
         return "fid"
+    table = content.table
     if (
-        content.table is not None
-        and at < len(content.carried)
-        and content.carried[at].type() in (Type.Int, Type.LongLong)
+        table
+        and content.carried
+        and names[0].lower() == "fid"
+        and content.carried[0].type() in (Type.Int, Type.LongLong)
     ):
-        rows = content.table.rows
-        if rows.file is not None and content.table.source.primary_key() == names[at]:
-            ids = rows.ids.tolist()[:1]  # a plain file's keys were seen to rise
-        else:
-            ids = [feature[at] for _, batch in content.table.batches(lambda _: None) for feature in batch]
+        if table.rows.file is not None and table.source.primary_key() == names[0]:
+            return names[0]  # a plain file's keys were seen to rise
+        ids = [feature[0] for _, batch in table.batches(call.progress(70, 70)) for feature in batch]
         if set(map(type, ids)) == {int} and ids[0] >= 0 and (np.diff(ids) > 0).all():
-            return names[at]
+            return names[0]
     key = free_name("fid", names)
-    call.log(
-        f"The values of '{names[at]}' cannot serve as the GeoPackage's key. They are kept, and the key is '{key}'."
-    )
+    call.log(f"The field 'fid' cannot serve as the GeoPackage's key. It is kept, and the key is '{key}'.")
     return key
 
 
@@ -138,16 +134,16 @@ def _check_written(path: Path, expected: int) -> list[str]:
         raise OSError(errno.ENOSPC, "the disk is full")
     if not expected:
         return []
-    with gdal_failures():
-        dataset = gdal.OpenEx(
-            str(path),
-            gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR,
-            open_options=["HEADERS=FORCE"] * (path.suffix.lower() in (".csv", ".xlsx", ".ods")),
-        )
+    with gdal_dataset(
+        path, open_options=["HEADERS=FORCE"] * (path.suffix.lower() in (".csv", ".xlsx", ".ods"))
+    ) as dataset:
         layer = dataset.GetLayer(0)
         count, names = layer.GetFeatureCount(), [field.GetName() for field in layer.schema]
+        if path.suffix.lower() != ".gpkg":  # a header can promise more than a file holds
+            layer.SetNextByIndex(count - 1)
+            count -= layer.GetNextFeature() is None
     if count != expected:
         raise InputError(
-            f"Only {count:,} of {expected:,} features reached '{path.name}'. Check that the disk has room, or write a GeoPackage."
+            f"Not all the features reached '{path.name}'. Check that the disk has room, or write a GeoPackage."
         )
     return names

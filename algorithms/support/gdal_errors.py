@@ -11,11 +11,8 @@ from osgeo import gdal
 
 
 @contextmanager
-def gdal_failures() -> Iterator[list[str]]:
-    """Raise OSError for any failure in this thread, also one that no call returns, as on a full disk.
-
-    Yields the failures so far.
-    """
+def gdal_failures() -> Iterator[None]:
+    """Raise OSError for any failure in this thread, also one that no call returns, as on a full disk."""
     failures: list[str] = []
 
     def note(level: int, _: int, message: str) -> None:
@@ -26,7 +23,7 @@ def gdal_failures() -> Iterator[list[str]]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Neither .*UseExceptions", FutureWarning)
-            yield failures
+            yield
     except RuntimeError as error:  # someone has turned GDAL's exceptions on
         failures.append(str(error))
     except AttributeError:  # nobody has, and a failed call returned None
@@ -36,3 +33,14 @@ def gdal_failures() -> Iterator[list[str]]:
         gdal.PopErrorHandler()
     if failures:
         raise OSError(errno.EIO, failures[0][-200:])
+
+
+@contextmanager
+def gdal_dataset(path: object, flags: int = 0, **options: list[str]) -> Iterator[gdal.Dataset]:
+    """An open vector dataset. Closing may write, so its failures count too."""
+    with gdal_failures():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | flags, **options)
+        try:
+            yield dataset
+        finally:
+            getattr(dataset, "Close", dataset.FlushCache)()  # before GDAL 3.8, it closes with its last reference

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from osgeo import gdal, ogr
@@ -9,7 +10,7 @@ from osgeo import gdal, ogr
 from ...core.errors import InputError
 from .columns import free_name
 from .destinations import Destination
-from .gdal_errors import gdal_failures
+from .gdal_errors import gdal_dataset, gdal_failures
 from .staging import move_into_place
 
 DESCRIPTION = "Made by Spatial Learn"
@@ -35,10 +36,9 @@ def existing_tables(path: Path) -> dict[str, bool]:
     if not path.is_file() or not path.stat().st_size:
         return {}
     try:
-        with gdal_failures():
-            dataset = gdal.OpenEx(
-                str(path), gdal.OF_VECTOR | gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR, ["GPKG"], ["LIST_ALL_TABLES=YES"]
-            )
+        with gdal_dataset(
+            path, gdal.OF_RASTER, allowed_drivers=["GPKG"], open_options=["LIST_ALL_TABLES=YES"]
+        ) as dataset:
             layers = [dataset.GetLayer(at) for at in range(dataset.GetLayerCount())]
             tables = {
                 layer.GetName(): layer.GetMetadataItem("DESCRIPTION") == DESCRIPTION
@@ -82,31 +82,37 @@ def publish_table(staged: Path, path: Path, table: str, qml: str | None) -> str:
 
 
 def _in_transaction(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
-    with gdal_failures() as failures:
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE | gdal.OF_VERBOSE_ERROR)
+    with gdal_dataset(path, gdal.OF_UPDATE) as dataset:
         dataset.StartTransaction()
         try:
-            if staged is not None:
-                _copy_table(staged, dataset, table)
-            if qml is not None:
-                _store_style(dataset, table, qml)
-        except BaseException as error:
-            failures.append(str(error))
+            with gdal_failures():
+                if staged is not None:
+                    _copy_table(staged, dataset, table)
+                if qml is not None:
+                    _store_style(dataset, table, qml)
+        except BaseException:
+            with suppress(OSError), gdal_failures():  # SQLite has already rolled back after a full disk
+                dataset.RollbackTransaction()
             raise
-        finally:
-            (dataset.RollbackTransaction if failures else dataset.CommitTransaction)()
-            del dataset
+        dataset.CommitTransaction()
 
 
 def _copy_table(staged: Path, dataset: gdal.Dataset, table: str) -> None:
-    source = gdal.OpenEx(str(staged), gdal.OF_VECTOR)
-    layer = source.GetLayer(0)
-    options = ["OVERWRITE=YES", f"FID={layer.GetFIDColumn()}", f"DESCRIPTION={DESCRIPTION}"]
-    options += [f"GEOMETRY_NAME={layer.GetGeometryColumn()}"] * bool(layer.GetGeometryColumn())
-    copy = dataset.CopyLayer(layer, table, options)
-    copy.SyncToDisk()
-    if copy.GetFeatureCount() != layer.GetFeatureCount():
-        raise RuntimeError("the table was cut short")
+    with gdal_dataset(staged) as source:
+        layer = source.GetLayer(0)
+        # -gt 0 keeps GDAL from starting transactions of its own.
+        options = ["-overwrite", "-nln", table, "-preserve_fid", "-gt", "0", "-lco", f"FID={layer.GetFIDColumn()}"]
+        options += [
+            "-lco",
+            f"GEOMETRY_NAME={layer.GetGeometryColumn() or 'geom'}",
+            "-lco",
+            f"DESCRIPTION={DESCRIPTION}",
+        ]
+        gdal.VectorTranslate(dataset, source, options=options)
+        copy = dataset.GetLayerByName(table)
+        copy.SyncToDisk()
+        if copy.GetFeatureCount() != layer.GetFeatureCount():
+            raise RuntimeError("the table was cut short")
 
 
 def _store_style(dataset: gdal.Dataset, table: str, qml: str) -> None:

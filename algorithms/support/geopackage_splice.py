@@ -15,7 +15,7 @@ from osgeo import gdal
 from ...core.arrays import Ints
 from ...core.progress import Progress, part, slices
 from .content import Content
-from .gdal_errors import gdal_failures
+from .gdal_errors import gdal_dataset
 from .reading import Table, changed_meanwhile
 
 _MOST_VARIABLES = 999  # in one statement, in any SQLite
@@ -138,9 +138,7 @@ def _copy_index(database: sqlite3.Connection, old: _Layout, new: _Layout) -> boo
 def _finish_index(path: Path, layout: _Layout, *, rebuild: bool) -> None:
     """Let GDAL build the index if it could not be copied, and note the extent."""
     arguments = ", ".join("'" + name.replace("'", "''") + "'" for name in (layout.table, layout.shape))
-    with gdal_failures():
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+    with gdal_dataset(path, gdal.OF_UPDATE) as dataset:
         for function in ("DisableSpatialIndex", "CreateSpatialIndex") if rebuild else ():
             dataset.ReleaseResultSet(dataset.ExecuteSQL(f"SELECT {function}({arguments})"))
         dataset.GetLayer(0).GetExtent(can_return_null=True)
-        del dataset

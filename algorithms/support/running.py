@@ -23,7 +23,7 @@ def run(
     feedback.setProgress(0)
     try:
         require("scipy", "this algorithm")
-        call.destinations = find_destinations(algorithm, parameters, context)
+        call.destinations = find_destinations(algorithm, call.parameters, context)
         for destination in call.destinations.values():
             if destination.path:
                 call.staging.check_writable(destination.path)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsFeatureRenderer, QgsGeometry, QgsProcessingUtils, QgsVectorLayer
+from qgis.core import Qgis, QgsFeatureRenderer, QgsField, QgsGeometry, QgsProcessingUtils, QgsVectorLayer
+from qgis.PyQt.QtCore import QVariant
 
 from ...core import limits
 from ...core.arrays import Ints
@@ -18,8 +20,8 @@ from ...core.progress import Progress, silent
 from . import geopackage
 from .call import Call
 from .centroids import geometry_of
-from .columns import Column, distinct_names
-from .content import Content, as_fields, fill
+from .columns import Column, Type, distinct_names
+from .content import Batch, Content, as_fields, fill
 from .formats import write_file
 from .loading import load_when_done
 from .reading import Table
@@ -125,19 +127,45 @@ def _to_sink(
 ) -> tuple[str, QgsFeatureRenderer | None]:
     in_memory = call.destinations[output].in_memory
     names = distinct_names([field.name() for field in content.fields()], None if in_memory else _DATABASE_NAME_BYTES)
-    fields = as_fields(content.fields(names))
+    fields, batches = content.fields(names), content.batches(progress)
+    if in_memory:
+        batches = iter(_fitted_for_memory(fields[: len(content.carried)], list(batches)))
     sink, location = call.algorithm.parameterAsSink(
-        call.parameters, output, call.context, fields, content.wkb_type, content.crs
+        call.parameters, output, call.context, as_fields(fields), content.wkb_type, content.crs
     )
     if sink is None:
         raise InputError(f"The output {output} cannot be created. Choose another destination.")
-    fill(sink, content.batches(progress))
+    fill(sink, batches)
     del sink
     renderer = _renderer(content, style, names[len(content.carried) :])
     layer = call.context.temporaryLayerStore().mapLayer(location)
     if layer is not None and renderer is not None:
         layer.setRenderer(renderer.clone())
     return location, renderer
+
+
+def _fitted_for_memory(fields: Sequence[QgsField], batches: list[Batch]) -> list[Batch]:
+    """A memory layer refuses what files let pass: text past its field's length, and JSON that is not an object."""
+    for at, field in enumerate(fields):
+        if field.type() != Type.QVariantMap and not (field.type() == Type.QString and field.length() > 0):
+            continue
+        values = [
+            value
+            for _, batch in batches
+            for feature in batch
+            if not isinstance(value := feature[at], (QVariant, type(None)))
+        ]
+        kinds = set(map(type, values))
+        if field.type() == Type.QString:
+            field.setLength(max(field.length(), *map(len, map(str, values)), 0))
+        elif kinds == {list}:
+            field.setType(Type.QVariantList)
+        elif kinds - {dict}:
+            field.setType(Type.QString)
+            for feature in (feature for _, batch in batches for feature in batch):
+                if not isinstance(feature[at], (QVariant, type(None))):
+                    feature.setAttribute(at, json.dumps(feature[at], ensure_ascii=False, default=lambda _: None))
+    return batches
 
 
 def _to_file(call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress) -> None:

@@ -47,7 +47,7 @@ def score_table(rivals: dict[str, Scores]) -> Table:
             percent(scores.accuracy),
             percent(scores.balanced_accuracy),
             f"{scores.log_loss:.3f}",
-            f"{scores.auc:.3f}",
+            "-" if np.isnan(scores.auc) else f"{scores.auc:.3f}",
         ]
         for title, scores in rivals.items()
     ]

@@ -1,5 +1,6 @@
 """Writing never loses or destroys anything."""
 
+import json
 import resource
 import signal
 import sqlite3
@@ -7,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
-from qgis.core import QgsField, QgsProcessingException, QgsProject
+from qgis.core import QgsField, QgsProcessingException, QgsProject, QgsRenderContext
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, Qt, QTime
 from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, run_on, scene
@@ -40,8 +41,9 @@ def contents(folder):
     ids=range(6),
 )
 def test_any_fid_keeps_its_rows_values_and_order(tmp_path, algorithm, fid):
-    found = columns(run_on(algorithm, scene(fid=fid), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
-    assert found["fid"] == fid and found["key"] == COLUMNS["key"].tolist()
+    for layer in (scene(fid=fid), memory_layer({"fid": fid} | COLUMNS, points(XY))):
+        found = columns(run_on(algorithm, layer, OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
+        assert found["fid"] == fid and found["key"] == COLUMNS["key"].tolist()
 
 
 @LAYER_OUTPUT
@@ -53,8 +55,6 @@ def test_a_second_run_adds_fields_and_the_style_follows(tmp_path, algorithm, suf
     added = list(after)[len(before) :]
     assert before.items() <= after.items() and len(added) == len(result_fields(algorithm))
     assert suffix == "shp" or added == [f"{name}_2" for name in result_fields(algorithm)]
-    from qgis.core import QgsRenderContext
-
     assert set() < second.renderer().usedAttributes(QgsRenderContext()) <= set(added)
 
 
@@ -144,8 +144,12 @@ def test_the_bulk_path_gives_exactly_what_the_general_path_gives(tmp_path, monke
         outputs.append(opened(run_on(algorithm, source, OUTPUT=tmp_path / str(smallest) / f"out.{suffix}")["OUTPUT"]))
     bulk, general = outputs
     assert spliced == [True]
-    assert bulk.fields() == general.fields() and columns(bulk) == columns(general) and bulk.crs() == general.crs()
-    assert bulk.featureCount() == general.featureCount() and bulk.extent().toString(0) == general.extent().toString(0)
+    assert (bulk.fields(), bulk.crs(), bulk.featureCount()) == (general.fields(), general.crs(), general.featureCount())
+    for ours, theirs in zip(columns(bulk).values(), columns(general).values()):
+        # QGIS rounds a shapefile's numbers to their decimals again, which can move the last bit.
+        assert ours == (pytest.approx(theirs, rel=1e-15, abs=2e-15) if suffix == "shp" else theirs)
+    # The extent is taken from the index, which is in single precision.
+    assert general.extent().buffered(1).contains(bulk.extent()) and bulk.extent().contains(general.extent())
     corner = general.extent().buffered(-900)
     assert {(each.id(), each.geometry().asWkt()) for each in bulk.getFeatures(corner)} == {
         (each.id(), each.geometry().asWkt()) for each in general.getFeatures(corner)
@@ -156,6 +160,20 @@ def test_the_bulk_path_gives_exactly_what_the_general_path_gives(tmp_path, monke
                 theirs.execute("SELECT name FROM sqlite_master")
             )
             assert ours.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
+
+
+def test_text_past_its_fields_length_and_mixed_json_reach_a_memory_layer(tmp_path):
+    source = saved(scene(), tmp_path / "in.gpkg")
+    with closing(sqlite3.connect(source)) as database, database:
+        database.execute("ALTER TABLE 'in' ADD COLUMN short TEXT(3) DEFAULT 'much longer'")
+    assert set(columns(run("spatiallof", source)["OUTPUT"])["short"]) == {"much longer"}
+    extras = [{"k": 1}, [1, 2], None]
+    features = [
+        {"type": "Feature", "geometry": None, "properties": {"v": row, "extra": extras[row % 3]}} for row in range(9)
+    ]
+    (tmp_path / "in.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    found = columns(run("kmeanscluster", tmp_path / "in.geojson", FIELDS=["v"], N_CLUSTERS=2)["OUTPUT"])["extra"]
+    assert [text and json.loads(text) for text in found] == extras * 3
 
 
 def test_a_large_temporary_output_is_a_styled_layer(tmp_path, monkeypatch):
