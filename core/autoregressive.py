@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Flags, inverse_order
+from .arrays import Flags
 from .classify.columns import Columns
 from .classify.design import Design
 from .classify.learning import Fitted, modelled_classes, unpenalised
@@ -21,7 +21,7 @@ from .classify.workflow import Classification, classify
 from .errors import InputError
 from .locations import Locations
 from .progress import Progress, part, silent
-from .sar import SarFit, fit_sar, sar_effects, sar_probability
+from .sar import SarFit, fit_sar, sar_effects
 from .threads import single_threaded_algebra
 
 LINKS = ("logit", "probit")
@@ -98,41 +98,15 @@ def _fit(task: Task, rows: Flags, link: str, method: str, progress: Progress) ->
     design = Design.learn(task.terms, training, scale=task.options.scale)
     columns = Columns.of(design.matrix(training), task.terms, drop_collinear=True)
     matrix = design.matrix(task.predictors)[order]
-    modelled, back = modelled_classes(task, task.labels[rows]), inverse_order(order)[rows]
-    fits, estimates = [], []
+    labels = task.labels[rows]
+    modelled, fits = modelled_classes(task, labels), []
     for number, label in enumerate(modelled):
-        step = part(progress, number / len(modelled), (number + 1) / len(modelled))
+        step = part(progress, 0.9 * number / len(modelled), 0.9 * (number + 1) / len(modelled))
         outcome = np.where(rows, task.labels == label, np.nan)[order]
         fit = fit_sar(
-            matrix[:, columns.kept],
-            outcome,
-            weights,
-            link=link,
-            method=method,
-            seed=task.options.seed,
-            progress=part(step, 0, 0.95),
+            matrix[:, columns.kept], outcome, weights, link=link, method=method, seed=task.options.seed, progress=step
         )
-        fit = _with_dropped_terms(fit, columns, matrix.shape[1])
-        is_class, llf = task.labels[rows] == label, np.nan
-        if rows.sum() == task.is_labelled.sum():  # folds have no use for it
-            chance = sar_probability(
-                matrix, weights, rho=fit.rho, coefficients=fit.coefficients, link=link, progress=part(step, 0.95, 1)
-            )[back]
-            llf = float(np.log(np.maximum(np.where(is_class, chance, 1 - chance), 1e-300)).sum())
-        whose = f"For the class '{task.target.labels[label]}': " if len(modelled) > 1 else ""
-        fits.append(fit)
-        estimates.append(
-            Estimate(
-                coefficients=fit.coefficients[None],
-                std_errors=fit.std_errors[None],
-                n=len(is_class),
-                free_terms=len(columns.kept) + 1,
-                llf=llf,
-                null_llf=null_llf(is_class.astype(np.intp)),
-                converged=fit.converged,
-                warnings=tuple(whose + warning for warning in fit.warnings),
-            )
-        )
+        fits.append(_with_dropped_terms(fit, columns, matrix.shape[1]))
     model = Classifier(
         kind="sar",
         target=task.target.name,
@@ -144,8 +118,24 @@ def _fit(task: Task, rows: Flags, link: str, method: str, progress: Progress) ->
         rho=np.array([fit.rho for fit in fits]),
         link=link,
     )
+    logs = model.log_chances(task.predictors, np.ones_like(rows), part(progress, 0.9, 1))
+    estimates = tuple(
+        Estimate(
+            coefficients=fit.coefficients[None],
+            std_errors=fit.std_errors[None],
+            n=len(labels),
+            free_terms=len(columns.kept) + 1,
+            llf=float(np.where(labels == label, logs[label, rows], np.log(-np.expm1(logs[label, rows]))).sum()),
+            null_llf=null_llf((labels == label).astype(np.intp)),
+            converged=fit.converged,
+            warnings=tuple(
+                f"For the class '{model.classes[label]}': " * (len(fits) > 1) + warning for warning in fit.warnings
+            ),
+        )
+        for label, fit in zip(modelled, fits)
+    )
     warnings = sum((estimate.warnings for estimate in estimates), columns.warnings)
-    return Fitted(model, tuple(estimates), warnings, details=tuple(fits))
+    return Fitted(model, estimates, warnings, details=tuple(fits), prediction=model.prediction_from(logs))
 
 
 def _with_dropped_terms(fit: SarFit, columns: Columns, count: int) -> SarFit:

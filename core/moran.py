@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import sparse, special
 
 from . import limits
 from .arrays import Floats, Ints, as_columns
@@ -23,6 +23,7 @@ from .weights.graph import Weights
 CORRECTIONS = ("fdr", "none")
 LISA_CLASSES = ("HH", "LL", "HL", "LH", "NS")
 _FEW_AS_EXTREME = 10
+_LINKS_TRACED_BACK = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,18 @@ def global_moran(values: Floats, weights: Weights) -> list[GlobalMoran]:
     if n < 4:
         return [GlobalMoran(i, np.nan, np.nan, np.nan) for i in observed.tolist()]
     matrix = weights.matrix
-    by_pair = matrix
-    if weights.has_stacks:
-        by_pair = weights.with_data(matrix.data * weights.reached() * weights.for_links(weights.counts))
-    s1 = float(by_pair.data @ matrix.data + by_pair.multiply(matrix.T).sum())
+    # Finding each link's way back is slow, so on a large layer a sample of the sites stands in for all.
+    sites = np.arange(0, matrix.shape[0], 1 + matrix.nnz // _LINKS_TRACED_BACK)
+    links = sparse.coo_array(matrix[sites])
+    source, target = sites[links.row], links.col
+    by_pair = links.data * weights.counts[source] * (weights.counts[target] - (source == target))
+    returned = np.asarray(matrix[target, source]).ravel() if len(source) else links.data
+    squares = weights.site_means(matrix.data.copy()) @ weights.counts
+    s1 = float(squares * (1 + by_pair @ returned / max(by_pair @ links.data, 1e-300)))
     received = (matrix.T @ weights.counts)[weights.site] - weights.mate_weight
     s2 = float(((received + ~weights.is_island) ** 2).sum())
     usual = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2)
-    heavy_tails = ((z * z) ** 2).mean(axis=0) * ((n**2 - n) * s1 - 2 * n * s2 + 6 * n**2)
+    heavy_tails = np.einsum("ij,ij->j", z * z, z * z) / len(z) * ((n**2 - n) * s1 - 2 * n * s2 + 6 * n**2)
     expected = -1 / (n - 1)
     variance = (usual - heavy_tails) / ((n - 1) * (n - 2) * (n - 3) * n**2) - expected**2
     scores = (observed - expected) / np.sqrt(np.where(variance > 1e-9 * expected**2, variance, np.inf))

@@ -18,7 +18,7 @@ class PairFinder:
         # A fixed, tiny shake settles ties and lets the tree divide a stack of coincident points.
         self._shake = max(1e-9 * float(np.ptp(points, axis=0).max()), 1e-13 * float(np.abs(points).max()))
         self._shaken = points + np.random.default_rng(0).uniform(-self._shake, self._shake, points.shape)
-        self._tree = cKDTree(self._shaken, balanced_tree=False, compact_nodes=False)
+        self._tree = cKDTree(self._shaken, balanced_tree=False)
 
     def ends(self, keys: Ints) -> tuple[Ints, Ints]:
         return np.divmod(keys, self.count)

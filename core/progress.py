@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -29,13 +30,15 @@ def slices(count: int, size: int, progress: Progress = silent) -> Iterator[slice
         yield slice(start, min(start + size, count))
 
 
-def each_in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: Progress) -> Iterator[Result]:
+def each_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], progress: Progress, threads: int = 8
+) -> Iterator[Result]:
     """Map `work` over `items` on all cores, calling `progress` from this thread ten times a second.
 
     A cancel therefore acts at once even inside one long library call, whose result is then dropped.
     Threads, never processes: inside QGIS a new process opens another QGIS.
     """
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, threads))
     try:
         futures = deque(pool.submit(work, item) for item in items)
         while futures:
@@ -54,3 +57,29 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item], progress: 
 def interruptibly(work: Callable[[], Result], progress: Progress) -> Result:
     """Run one long library call so that a cancel need not wait for it."""
     return in_threads(lambda call: call(), [work], progress)[0]
+
+
+class _AbandonedError(Exception):
+    """Ends a step whose result is no longer wanted."""
+
+
+def side_by_side(
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress, threads: int
+) -> list[Result]:
+    """Do steps that report their own progress, up to `threads` at once. A cancel stops them all."""
+    if threads < 2:
+        return [work(item, part(progress, at / len(items), (at + 1) / len(items))) for at, item in enumerate(items)]
+    done, abandoned = [0.0] * len(items), threading.Event()
+
+    def step(at: int) -> Result:
+        def report(fraction: float) -> None:
+            if abandoned.is_set():
+                raise _AbandonedError
+            done[at] = max(done[at], fraction)
+
+        return work(items[at], report)
+
+    try:
+        return list(each_in_threads(step, range(len(items)), lambda _: progress(sum(done) / len(done)), threads))
+    finally:
+        abandoned.set()

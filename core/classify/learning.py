@@ -11,13 +11,15 @@ import numpy as np
 from .. import limits
 from ..arrays import Flags, Floats, Ints
 from ..errors import InputError
-from ..progress import Progress, part
+from ..progress import Progress, side_by_side
 from .balance import oversample
 from .columns import Columns
 from .design import Design
 from .logit import Estimate, Solver, fit_logit
-from .model import Classifier
+from .model import Classifier, Prediction
 from .task import Task
+
+THREADED_FROM = 10_000  # rows
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Fitted:
     warnings: tuple[str, ...]
     is_oversampled: bool = False
     details: Any = None
+    prediction: Prediction | None = None  # for every feature, where fitting has found it anyway
 
 
 Learner = Callable[[Task, Flags, Progress], Fitted]
@@ -82,18 +85,14 @@ class TrainingSet:
                 (f"the class '{classes[label]}'", (self.labels == label).view(np.int8), start[at : at + 1])
                 for at, label in enumerate(modelled)
             ]
-        estimates = [
-            fit_logit(
-                self.columns,
-                terms,
-                labels,
-                solver,
-                subject=subject,
-                start=first,
-                progress=part(progress, at / len(problems), 1),
-            )
-            for at, (subject, labels, first) in enumerate(problems)
-        ]
+        estimates = side_by_side(
+            lambda problem, step: fit_logit(
+                self.columns, terms, problem[1], solver, subject=problem[0], start=problem[2], progress=step
+            ),
+            problems,
+            progress,
+            len(problems) if len(self.labels) >= THREADED_FROM else 1,
+        )
         if self.is_oversampled:  # added rows are not evidence
             estimates = [replace(estimate, std_errors=estimate.std_errors * np.nan) for estimate in estimates]
         model = Classifier(

@@ -55,14 +55,18 @@ class Classifier:
     familiarity: Familiarity | None = None
 
     def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
+        return self.prediction_from(
+            self.log_chances(predictors, np.ones(len(predictors), dtype=bool) if rows is None else rows, progress)
+        )
+
+    def prediction_from(self, logs: Floats) -> Prediction:
         """The class follows the model as fitted; the probabilities are corrected to the real class shares."""
-        logs = self._log_chances(predictors, np.ones(len(predictors), dtype=bool) if rows is None else rows, progress)
         label = logs.argmax(axis=0)
         chances = np.exp(logs - logs.max(axis=0)) * self.share_correction[:, None]
         chances /= chances.sum(axis=0)
         return Prediction(label, chances.T)
 
-    def _log_chances(self, predictors: Predictors, rows: Flags, progress: Progress) -> Floats:
+    def log_chances(self, predictors: Predictors, rows: Flags, progress: Progress) -> Floats:
         """A row for each class, not yet normalised."""
         logs = np.full((len(self.classes), int(rows.sum())), -np.inf)
         is_binary = len(self.classes) == 2

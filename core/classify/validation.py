@@ -9,13 +9,15 @@ import numpy as np
 
 from ..arrays import Flags, Ints
 from ..errors import InputError, counted
-from ..progress import Progress, part
+from ..progress import Progress, part, side_by_side
 from .design import Terms
 from .folds import assign_folds, scheme_for
-from .learning import Learner
+from .learning import THREADED_FROM, Learner
 from .model import Prediction
 from .scores import Scores
 from .task import Task
+
+_CELLS_AT_ONCE = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -90,18 +92,22 @@ def _held_out(
 ) -> tuple[Prediction, int]:
     """The predictions for the scored rows, and how many fits did not converge."""
     label, chances = np.zeros(scored.sum(), dtype=np.intp), np.zeros((len(task.target.labels), scored.sum()))
-    unconverged = 0
-    for number, (train, test) in enumerate(divisions):
-        step = part(progress, number / len(divisions), (number + 1) / len(divisions))
+
+    def predict(division: tuple[Flags, Flags], step: Progress) -> bool:
+        train, test = division
         counts, into = np.bincount(task.labels[train], minlength=len(chances)), np.flatnonzero(test[scored])
         if np.count_nonzero(counts) < 2:
             label[into], chances[:, into] = counts.argmax(), (counts / counts.sum())[:, None]
-            continue
+            return True
         fitted = learner(task, train, part(step, 0, 0.9))
-        prediction = fitted.model.predict(task.predictors, test, part(step, 0.9, 1))
+        prediction = fitted.prediction[test] if fitted.prediction else fitted.model.predict(task.predictors, test)
         label[into], chances[:, into] = prediction.label, prediction.probabilities.T
-        unconverged += not all(estimate.converged for estimate in fitted.estimates)
-    return Prediction(label, chances.T), unconverged
+        return all(estimate.converged for estimate in fitted.estimates)
+
+    # Threads gain nothing on few rows, and each holds a design of its own.
+    threads = _CELLS_AT_ONCE // (len(scored) * (len(task.terms.names) + 20)) if len(scored) >= THREADED_FROM else 1
+    converged = side_by_side(predict, divisions, progress, min(threads, 5))
+    return Prediction(label, chances.T), converged.count(False)
 
 
 def _without_extras(task: Task) -> Task:

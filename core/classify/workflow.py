@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, inverse_order
 from ..categories import Label
 from ..familiarity import Familiarity
 from ..locations import as_locations
@@ -14,6 +14,7 @@ from ..moran import GlobalMoran, global_moran
 from ..progress import Progress, part
 from ..threads import single_threaded_algebra
 from ..weights.build import weights_by_rule
+from ..weights.sites import spatial_order
 from ..weights.spec import Neighbours
 from .learning import Fitted, Learner
 from .model import Classifier, Prediction
@@ -21,6 +22,8 @@ from .neighbourhood import Neighbourhood
 from .scores import Scores
 from .task import Task
 from .validation import Validation, validate
+
+_MORAN_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def classify(
         if weights is None
         else Neighbourhood.of(weights, as_locations(task.locations, len(weights))),
     )
-    prediction = model.predict(task.predictors, progress=part(progress, 0.9 * fitting, fitting))
+    prediction = fitted.prediction or model.predict(task.predictors, progress=part(progress, 0.9 * fitting, fitting))
     baseline = plain if options.diagnose else None
     validation = validate(task, fold_learner or learner, baseline, prediction, part(progress, fitting, 0.95))
     moran = _residual_moran(task, model, prediction, part(progress, 0.95, 1)) if options.diagnose else {}
@@ -97,6 +100,9 @@ def _residual_moran(
         weights = weights.among(rows)
     elif task.locations is not None:
         rows = rows & ~np.isnan(task.locations.points[:, 0])
+        if rows.sum() > 2 * _MORAN_ROWS:  # patches of the map stand in for all of it
+            patch = inverse_order(spatial_order(task.locations.points[rows])) // (_MORAN_ROWS // 20)
+            rows[rows] = patch % (rows.sum() // _MORAN_ROWS) == 0
         if rows.sum() > Neighbours().k + 1:
             weights = weights_by_rule(task.locations[rows], Neighbours(), progress)
     if weights is None or weights.is_island.all():

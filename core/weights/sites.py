@@ -43,7 +43,7 @@ class Sites:
 
     @cached_property
     def tree(self) -> cKDTree:
-        return cKDTree(self.points, leafsize=24, balanced_tree=False, compact_nodes=False)
+        return cKDTree(self.points, leafsize=24, balanced_tree=False)
 
     @cached_property
     def rounding(self) -> float:
