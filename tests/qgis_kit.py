@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProject,
+    QgsRenderContext,
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
@@ -107,3 +108,16 @@ def filtered(path, *fields):
     layer = QgsVectorLayer(path)
     assert layer.setSubsetString(" AND ".join(f'"{name}" IS NOT NULL' for name in fields))
     return layer
+
+
+def drawn(layer):
+    """Each feature's one symbol, as its colour and the pass in which it is drawn."""
+    renderer, context, symbols = layer.renderer().clone(), QgsRenderContext(), []
+    context.expressionContext().setFields(layer.fields())
+    renderer.startRender(context, layer.fields())
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        (symbol,) = renderer.originalSymbolsForFeature(feature, context)
+        symbols.append((symbol.color().name(), symbol.symbolLayer(0).renderingPass()))
+    renderer.stopRender(context)
+    return symbols

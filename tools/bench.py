@@ -8,12 +8,13 @@ import statistics
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bench_cases import SUITES, Case
-from bench_sides import measure
+from bench_sides import Side, take_turn
 
 HEADERS = (
     "Work",
@@ -21,7 +22,7 @@ HEADERS = (
     "Ours (s)",
     "Peer (s)",
     "Times faster",
-    "Copies' time",
+    "Times a copy",
     "Our MB",
     "Peer's MB",
     "Our peak MB",
@@ -29,39 +30,42 @@ HEADERS = (
 )
 
 
-def measure_case(suite: str, number: int, *arguments: Any) -> dict[str, Any]:
-    return measure(SUITES[suite][number], *arguments)
-
-
-def in_new_process(*arguments: Any) -> dict[str, Any]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        found = pool.submit(measure_case, *arguments).result()
-    return found | {"time": statistics.median(found["times"])}
+def in_turns(suite: str, number: int, options: argparse.Namespace, folder: Path) -> dict[str, dict[str, Any]]:
+    """Each side's median time, with its last run. Taking turns spreads the machine's moods over all the sides."""
+    case, spawn = SUITES[suite][number], multiprocessing.get_context("spawn")
+    source, tiny = (
+        layer.path(options.data or folder, options.seed) for layer in (case.layer, replace(case.layer, count=2_500))
+    )
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in ("ours", "copy", *case.peers)}
+    with ExitStack() as stack:
+        pools = {
+            name: stack.enter_context(ProcessPoolExecutor(1, spawn, Side, (suite, number, name, tiny, folder)))
+            for name in runs
+        }
+        for turn in range(options.repeats):
+            for name, pool in pools.items():
+                if not (turn and case.slow_peer and name in case.peers):
+                    runs[name].append(pool.submit(take_turn, source).result())
+    return {name: done[-1] | {"time": statistics.median(run["time"] for run in done)} for name, done in runs.items()}
 
 
 def answer(side: dict[str, Any]) -> dict[str, Any]:
     import geopandas
 
-    return dict(geopandas.read_file(side["file"], ignore_geometry=True, use_arrow=True)) | side["figures"]
-
-
-def row(suite: str, number: int, case: Case, options: argparse.Namespace, folder: Path) -> list[str]:
-    source, tiny = (
-        layer.path(options.data or folder, options.seed) for layer in (case.layer, replace(case.layer, count=2_500))
+    return (
+        dict(geopandas.read_file(side["file"], layer="result", ignore_geometry=True, use_arrow=True)) | side["figures"]
     )
 
-    def timed(side: str, repeats: int = options.repeats) -> dict[str, Any]:
-        return in_new_process(suite, number, side, source, tiny, folder, repeats)
 
-    ours, copy = timed("ours"), timed("copy")
-    peers = [timed(peer, 1 if case.slow_peer else options.repeats) for peer in case.peers]
+def row(case: Case, sides: dict[str, dict[str, Any]]) -> list[str]:
+    ours, peers = sides["ours"], [sides[peer] for peer in case.peers]
     cells = [
         case.title,
         f"{case.layer.count:,}",
         f"{ours['time']:.2f}",
         "",
         "",
-        f"{ours['time'] / copy['time']:.1f}",
+        f"{ours['time'] / sides['copy']['time']:.1f}",
         "",
         "",
         "",
@@ -93,7 +97,7 @@ def main() -> int:
             print(f"\n{suite}\n\n| {' | '.join(HEADERS)} |\n|---|{'--:|' * (len(HEADERS) - 1)}")
             for number, case in enumerate(SUITES[suite]):
                 if options.only in case.title:
-                    cells = row(suite, number, case, options, Path(folder))
+                    cells = row(case, in_turns(suite, number, options, Path(folder)))
                     print(f"| {' | '.join(cells)} |", flush=True)
                     disagreements += cells[-1] == "NO"
     return disagreements

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bench_cases import Case
+from bench_cases import SUITES, Case
 from bench_data import FIELDS
 from checkout import import_checkout, start_qgis
 from package import build_zip
@@ -21,31 +21,33 @@ from package import build_zip
 Work = Callable[[], dict[str, Any]]
 
 
-def measure(case: Case, side: str, source: Path, tiny: Path, folder: Path, repeats: int) -> dict[str, Any]:
-    """The times, the memory in MB beyond what imports take, the peak in all, and the last run's figures."""
-    prepare = {"ours": _ours, "copy": _copy}.get(side, _peer)
-    target = folder / side / f"result{source.suffix}"
-    times = []
-    for run, path in enumerate([tiny, *[source] * repeats]):
-        shutil.rmtree(target.parent, ignore_errors=True)
-        target.parent.mkdir()
-        figures = {}  # lets go of the last run's layer
-        if run == 1:
-            before = _megabytes("VmRSS")
-        work = prepare(case, side, path, target)
-        started = time.perf_counter()
-        figures = work()
-        times.append(time.perf_counter() - started)
+class Side:
+    """Made in the side's own process, where it warms up on a tiny layer and then stays for its turns."""
+
+    current: Side
+
+    def __init__(self, suite: str, number: int, name: str, tiny: Path, folder: Path) -> None:
+        self.case, self.name, self.target = SUITES[suite][number], name, folder / name / f"result{tiny.suffix}"
+        self.imports = 0.0
+        Side.current = self
+        take_turn(tiny)
+        self.imports = _megabytes("VmRSS")
+
+
+def take_turn(source: Path) -> dict[str, Any]:
+    """One run's time and figures, and the peak memory in MB, in all and beyond what the imports take."""
+    side = Side.current
+    shutil.rmtree(side.target.parent, ignore_errors=True)
+    side.target.parent.mkdir()
+    work = {"ours": _ours, "copy": _copy}.get(side.name, _peer)(side.case, side.name, source, side.target)
+    started = time.perf_counter()
+    figures = work()
+    seconds = time.perf_counter() - started
     if "VARIOGRAM" in figures:
         figures["gamma"] = [feature["gamma"] for feature in figures["VARIOGRAM"].getFeatures()]
     plain = {name: value for name, value in figures.items() if isinstance(value, int | float | list)}
-    return {
-        "times": times[1:],
-        "added": _megabytes("VmHWM") - before,
-        "peak": _megabytes("VmHWM"),
-        "figures": plain,
-        "file": target,
-    }
+    peak = _megabytes("VmHWM")
+    return {"time": seconds, "added": peak - side.imports, "peak": peak, "figures": plain, "file": side.target}
 
 
 def _megabytes(name: str) -> float:

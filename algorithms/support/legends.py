@@ -60,11 +60,11 @@ def suspects() -> Style:
 
 
 def suspect_pairs() -> Style:
-    return rules([Entry("{root_diff} >= 0", tr("Near yet unlike"), palette.RED)], otherwise=None)
+    return rules([Entry("{root_diff} >= 0", tr("Near yet unlike"), palette.RED)], with_nulls=False)
 
 
 def links() -> Style:
-    return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)], otherwise=None)
+    return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)], with_nulls=False)
 
 
 def lisa(column: Column) -> Style:

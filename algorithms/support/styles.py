@@ -67,11 +67,11 @@ def categories(column: Column, entries: Sequence[Entry]) -> Style:
     return renderer
 
 
-def rules(entries: Sequence[Entry], otherwise: str | None = "No result") -> Style:
+def rules(entries: Sequence[Entry], *, with_nulls: bool = True) -> Style:
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         quoted = {asked: QgsExpression.quotedColumnRef(name) for asked, name in names.items()}
         root = QgsRuleBasedRenderer.Rule(None)
-        for entry in [*entries, Entry("ELSE", tr(otherwise), palette.GREY)] if otherwise else entries:
+        for entry in [*entries, Entry("ELSE", tr("No result"), palette.GREY)] if with_nulls else entries:
             expression = entry.match.format_map(quoted)
             root.appendChild(QgsRuleBasedRenderer.Rule(_symbol(entry, wkb_type, count), 0, 0, expression, entry.label))
         return QgsRuleBasedRenderer(root)

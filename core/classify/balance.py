@@ -59,10 +59,9 @@ def oversample(
 
 
 def _smote(rows: Floats, wanted: int, seed: int) -> Floats:
-    search = require("sklearn.neighbors", "SMOTE").NearestNeighbors(
-        n_neighbors=min(_NEIGHBOURS + 1, len(rows)), algorithm="brute"
-    )
     smote = require("imblearn.over_sampling", "SMOTE").SMOTE
+    search = require("sklearn.neighbors", "SMOTE").NearestNeighbors
+    search = search(n_neighbors=min(_NEIGHBOURS + 1, len(rows)), algorithm="brute")
     # The library wants a second class, which gets one row and is left alone.
     sampler = smote(sampling_strategy={0: len(rows) + wanted}, k_neighbors=search, random_state=seed)
     resampled, _ = sampler.fit_resample(np.vstack([rows, rows[:1]]), np.append(np.zeros(len(rows), dtype=int), 1))

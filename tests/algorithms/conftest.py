@@ -1,15 +1,1 @@
-import pytest
-from qgis.core import QgsProject
-
-import spatial_learn
-
-
-@pytest.fixture(scope="session", autouse=True)
-def provider(qgis_app, qgis_processing):
-    return spatial_learn.register_provider()
-
-
-@pytest.fixture(autouse=True)
-def empty_project():
-    yield
-    QgsProject.instance().clear()
+from qgis_fixtures import empty_project, provider  # noqa: F401

@@ -2,11 +2,12 @@
 
 import html
 import re
+import zipfile
 
 import numpy as np
 import pytest
-from qgis.core import QgsProcessingException, QgsRenderContext
-from qgis_kit import columns, memory_layer, opened, points, run
+from qgis.core import QgsProcessingException
+from qgis_kit import columns, drawn, memory_layer, opened, points, run
 from scene import COLUMNS, COUNT, WITHOUT_FIELDS, WITHOUT_LOCATION, XY, each_algorithm, run_on, scene
 
 DEGENERATE = {
@@ -112,16 +113,7 @@ def test_text_stays_text(tmp_path, algorithm, shift):
     assert "<script" not in page and html.escape(first) in page and not re.search(r"https?:|url\((?!#)|@import", page)
     output = opened(result["OUTPUT"])
     assert columns(layer).items() <= columns(output).items()
-    renderer, context = output.renderer().clone(), QgsRenderContext()
-    context.expressionContext().setFields(output.fields())
-    renderer.startRender(context, output.fields())
-    for feature in output.getFeatures():
-        context.expressionContext().setFeature(feature)
-        assert [symbol.color().name() for symbol in renderer.originalSymbolsForFeature(feature, context)] not in (
-            [],
-            ["#9e9e9e"],
-        )
-    renderer.stopRender(context)
+    assert "#9e9e9e" not in dict(drawn(output))
 
 
 def test_letters_that_the_plots_font_lacks_are_left_to_the_browser(tmp_path):
@@ -136,8 +128,6 @@ def test_letters_that_the_plots_font_lacks_are_left_to_the_browser(tmp_path):
 
 
 def test_spreadsheets_get_no_formulas(tmp_path):
-    import zipfile
-
     layer = scene(label=np.where(COLUMNS["label"] == "up", "=SUM(A1)", "-5"), **{"@cmd": COLUMNS["a"]})
     options = {"TARGET": "label", "FIELDS": ["@cmd"], "POSITIVE_CLASS": "=SUM(A1)"}
     run(

@@ -1,0 +1,122 @@
+"""What a newcomer does in the desktop. Leaves a picture of the map and of each dialog in the profile's folder."""
+
+import sys
+import time
+
+import processing
+import qgis.utils
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from qgis.core import QgsApplication, QgsProject
+from qgis.gui import QgsProcessingAlgorithmDialogBase
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication, QPushButton
+from qgis.utils import iface
+
+
+def styles():
+    return {layer.name(): layer.renderer().type() for layer in QgsProject.instance().mapLayers().values()}
+
+
+def registered():
+    provider = QgsApplication.processingRegistry().providerById("spatiallearn")
+    return provider.algorithms() if provider else []
+
+
+def run_dialog_opened_by(opener, driver, picture):
+    """Press Run in the modal dialog that `opener` shows; return the layers that arrive, and the log."""
+    before, found = styles(), {}
+
+    def drive():
+        dialog = QApplication.activeModalWidget()
+        if not isinstance(dialog, QgsProcessingAlgorithmDialogBase):
+            QTimer.singleShot(50, drive)
+            return
+        try:
+            dialog.runButton().click()
+            driver.wait_for(lambda: styles() != before and dialog.runButton().isEnabled())
+            dialog.showParameters()
+            driver.wait_for(
+                lambda end=time.monotonic() + 0.3: time.monotonic() > end and not iface.mapCanvas().isDrawing()
+            )
+            dialog.grab().save(str(picture))
+            found["results"] = sorted(dialog.results())
+        finally:
+            found["layers"] = {name: kind for name, kind in styles().items() if name not in before}
+            dialog.close()
+
+    QTimer.singleShot(50, drive)
+    opener()
+    driver.wait_for(lambda: found)
+    return found
+
+
+def run_batch(folder, driver):
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("spatiallearn:spatiallof")
+    dialog = BatchAlgorithmDialog(algorithm, parent=iface.mainWindow())
+    panel = dialog.mainWidget()
+    panel.addRow()
+    panel.checkLoadLayersOnCompletion.setChecked(True)
+    before = styles()
+    for row, name in enumerate(["meuse", "world"]):
+        panel.setRowValues(
+            row,
+            {
+                "INPUT": QgsProject.instance().mapLayersByName(name)[0].id(),
+                "OUTPUT": str(folder / f"batch_{name}.gpkg"),
+            },
+            panel.context,
+        )
+    dialog.runAlgorithm()
+    driver.wait_for(lambda: len(styles()) == len(before) + 2, 30)
+    dialog.close()
+    return [kind for name, kind in styles().items() if name not in before]
+
+
+def steps(seen, driver, folder):
+    iface.mainWindow().resize(1500, 950)
+    driver.install_zip()
+    seen["algorithms"], seen["menu"] = len(registered()), list(driver.menu_actions())
+    seen["heavy imports"] = [
+        name for name in sys.modules if name.startswith(("sklearn", "imblearn", "spatial_learn.core.classify"))
+    ]
+
+    driver.menu_actions()["Load Sample Data"].trigger()
+    seen["samples"] = sorted(styles())
+    button = next(
+        each for each in iface.messageBar().currentItem().findChildren(QPushButton) if "hot spots" in each.text()
+    )
+    seen["first map"] = run_dialog_opened_by(button.click, driver, folder / "first_dialog.png")
+    iface.messageBar().clearWidgets()
+    iface.mainWindow().grab().save(str(folder / "desktop.png"))
+    seen["model"] = run_dialog_opened_by(
+        driver.menu_actions()["Run the Example Model…"].trigger, driver, folder / "model.png"
+    )
+    seen["batch"] = run_batch(folder, driver)
+
+    seen["dialog defaults"] = {}
+    for algorithm in registered():
+        dialog = processing.createAlgorithmDialog(algorithm.id())
+        dialog.resize(900, 760)
+        dialog.show()
+        QApplication.processEvents()
+        dialog.grab().save(str(folder / f"dialog_{algorithm.name()}.png"))
+        values = dialog.mainWidget().createProcessingParameters(type(dialog.mainWidget()).Flag.SkipValidation)
+        seen["dialog defaults"][algorithm.name()] = {
+            name: value if isinstance(value, bool | int | float | str) else value and "set"
+            for name, value in values.items()
+        }
+        dialog.close()
+
+    qgis.utils.unloadPlugin("spatial_learn")
+    seen["left behind"] = [
+        *map(str, registered()),
+        *driver.menu_actions(),
+        *(name for name in sys.modules if name.startswith("spatial_learn")),
+    ]
+    qgis.utils.loadPlugin("spatial_learn")
+    qgis.utils.startPlugin("spatial_learn")
+    meuse = QgsProject.instance().mapLayersByName("meuse")[0]
+    seen["after reloading"] = [
+        len(driver.menu_actions()),
+        processing.run("spatiallearn:spatiallof", {"INPUT": meuse, "OUTPUT": "memory:"})["N_OUTLIERS"],
+    ]

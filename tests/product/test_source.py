@@ -1,0 +1,91 @@
+"""Rules that the source keeps, checked without running it."""
+
+import ast
+import enum
+import importlib
+import re
+
+import pytest
+from datasets import ROOT
+from qgis.PyQt import sip
+
+FILES = [
+    *ROOT.glob("*.py"),
+    *(path for folder in ("algorithms", "core", "desktop") for path in (ROOT / folder).rglob("*.py")),
+]
+TREES = {path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8")) for path in FILES}
+LAYERS = ["core", "algorithms.support", "algorithms", "desktop", ""]
+
+
+def imports(path):
+    """Each module that the file imports; the package's own are named from its root, with a leading dot."""
+    for node in ast.walk(TREES[path]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = ["", *path.parts[: len(path.parts) - node.level]] if node.level else []
+            yield from (".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names)
+
+
+def layer(module):
+    return next(at for at, name in enumerate(LAYERS) if module.startswith(name))
+
+
+def test_imports_go_one_way_and_no_algorithm_imports_another():
+    for path in TREES:
+        own = ".".join(path.with_suffix("").parts)
+        for module in imports(path):
+            assert not module.startswith(
+                ("spatial_learn", "PyQt", "pickle", "pyproj", "geopandas", "multiprocessing", "matplotlib.pyplot")
+            ), (path, module)
+            if module.startswith("."):
+                assert layer(module[1:]) <= layer(own), (path, module)
+                assert not (layer(module[1:]) == layer(own) == 2 and path.stem != "__init__"), (path, module)
+            elif own.startswith("core"):
+                assert not module.startswith(("qgis", "osgeo")), (path, module)
+
+
+def test_every_package_is_listed_for_pip():
+    listed = set(re.findall(r'"(spatial_learn[\w.]*)"', (ROOT / "pyproject.toml").read_text()))
+    assert listed == {".".join(["spatial_learn", *path.parent.parts]) for path in TREES}
+
+
+def test_pip_and_the_plugin_ask_for_the_same_versions():
+    from spatial_learn.core.libraries import LIBRARIES
+
+    assert all(f'"{library.requirement}"' in (ROOT / "pyproject.toml").read_text() for library in LIBRARIES.values())
+
+
+def qt6_faults(tree):
+    """Enum members without their enum's name, and what Qt 6 has removed."""
+    names = {
+        alias.name: getattr(importlib.import_module(node.module), alias.name)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("qgis")
+        for alias in node.names
+    }
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            owner = names.get(getattr(node.value, "id", None))
+            member = getattr(owner, node.attr, None)
+            is_member = (
+                isinstance(member, enum.Enum)
+                or isinstance(type(member), getattr(sip, "enumtype", ()))
+                or type(type(member)).__name__ == "enumtype"
+            )
+            if is_member or node.attr == "exec_" or getattr(node.value, "id", None) == "QVariant":
+                yield ast.unparse(node)
+    yield from set(names) & {"QRegExp", "QDesktopWidget", "QTextCodec", "NULL"}
+
+
+@pytest.mark.parametrize(
+    "use", ["Qt.ISODate", "Qgis.Info", "QgsFeatureSink.FastInsert", "QVariant.Int", "dialog.exec_"]
+)
+def test_the_qt6_check_knows_a_fault(use):
+    assert list(
+        qt6_faults(ast.parse(f"from qgis.core import Qgis, QgsFeatureSink\nfrom qgis.PyQt.QtCore import Qt\n{use}"))
+    ) == [use]
+
+
+def test_the_source_is_ready_for_qt6():
+    assert [(str(path), fault) for path, tree in TREES.items() for fault in qt6_faults(tree)] == []
