@@ -130,11 +130,12 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
             path=call.file("WEIGHTS_FILE") or rule.path,
             id_field=call.field("ID_FIELD") or rule.id_field,
         )
+        call.log(f"A feature's neighbours are {rule}.")
 
     def features(table: reading.Table) -> Features:
         return Features(table.values, table.locations, dict(zip(trained[1], table.categories.values())))
 
-    reference = None
+    reference, place = None, reading.Place.IF_THERE if rule else reading.Place.NO
     if rule and call.is_set("REFERENCE"):
         # The reference is often the training layer, with the fields under their first names.
         has = Source(call, "REFERENCE").fields.lookupField
@@ -146,9 +147,12 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
             names[0],
             categories=[name for name in names[1] if has(name) >= 0 or model.rho is not None],
             rule=rule,
+            place=place,
             parameter="REFERENCE",
         )
-    table = reading.read(call, numbers, categories=categories, target=call.field("TARGET"), rule=rule, like=reference)
+    table = reading.read(
+        call, numbers, categories=categories, target=call.field("TARGET"), rule=rule, place=place, like=reference
+    )
     result = apply_classifier(
         model,
         features(table),
@@ -180,7 +184,7 @@ def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) ->
     names = needed if set(given) <= set(needed) else given + needed[len(given) :]
     for old, new in zip(needed, names):
         if old != new:
-            call.log(f"'{new}' stands in for '{old}'.")
+            (call.warn if new in needed else call.log)(f"'{new}' stands in for '{old}'.")
     fields = Source(call, "INPUT").fields
     missing = [name for name in names if fields.lookupField(name) < 0]
     if missing:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import limits
-from .arrays import Array, Flags, Floats, Ints, as_columns, row_hashes
-from .categories import Categories, Label, label_key, read_categories
+from .arrays import Array, Flags, Floats, Ints, as_columns
+from .categories import Label, label_key, read_categories
 from .classify.model import Classifier, Prediction
 from .classify.predictors import Predictors
+from .classify.reference import Placed, place_among
 from .classify.scores import Scores
 from .errors import InputError, counted, listing
 from .kmeans import ClusterModel
@@ -22,11 +23,8 @@ from .progress import Progress, part, silent
 from .threads import single_threaded_algebra
 from .weights.build import build_weights, weights_by_rule
 from .weights.graph import Weights
-from .weights.join import id_texts
-from .weights.sites import Sites
 from .weights.spec import Neighbours
 
-_SAME_PLACE = 0.01  # metres; reprojection moves a point by less
 _SUPPLY = "Supply a reference layer (REFERENCE), such as the training layer, to draw the neighbours from."
 
 
@@ -90,7 +88,7 @@ def apply_classifier(
     values = _checked(features.values, fields.numbers)
     categories = {name: read_categories(column, name) for name, column in (features.categories or {}).items()}
     own = Predictors.of(replace(fields, lagged=()), values, categories, None)
-    unfamiliar, warnings = (own.codes < 0).any(axis=1), _unseen_categories(model, own, categories)
+    unfamiliar, warnings = (own.codes < 0).any(axis=1), own.unseen_categories(fields, categories)
     if model.familiarity is not None:
         unfamiliar |= model.familiarity.is_unfamiliar(values)
 
@@ -102,9 +100,11 @@ def apply_classifier(
             raise InputError("The model was trained on ready-made weights. Give the weights for these features too.")
         places, searching = as_locations(features.locations, len(values)), part(progress, 0, 0.7)
         if reference is None:
-            weights, row = _own_weights(model, places, rule, searching), np.arange(len(values))
+            placed = Placed(own, places, _own_weights(model, places, rule, searching), np.arange(len(own)))
         else:
-            own, places, weights, row = _beside_reference(model, own, places, reference, rule, searching)
+            placed = _beside_reference(model, own, places, reference, rule, searching)
+        own, places, row, warnings = placed.predictors, placed.locations, placed.row, warnings + placed.warnings
+        weights = placed.weights
         lagged = own.values[:, fields.places(fields.lagged)]
         predictors = replace(own, lags=np.asfortranarray(weights.lag(lagged)), weights=weights)
         prediction = model.predict(predictors, progress=part(progress, 0.7, 1))[row]
@@ -148,6 +148,10 @@ def _own_weights(model: Classifier, places: Locations, rule: Any, progress: Prog
     else:
         weights = weights_by_rule(places, rule, progress)
         mismatch = model.neighbourhood.mismatch(weights, places)
+    if mismatch and rule.kind == "file":
+        raise InputError(
+            f"The weights file does not suit these features: {mismatch}. Choose their own file (WEIGHTS_FILE), or supply a REFERENCE."
+        )
     if mismatch:
         raise InputError(
             f"These features are too sparse for their neighbours to mean what they did in training: {mismatch}. {_SUPPLY}"
@@ -157,55 +161,14 @@ def _own_weights(model: Classifier, places: Locations, rule: Any, progress: Prog
 
 def _beside_reference(
     model: Classifier, own: Predictors, places: Locations, reference: Features, rule: Any, progress: Progress
-) -> tuple[Predictors, Locations, Weights, Ints]:
-    """The reference followed by the features that are not in it already, and each feature's row there."""
+) -> Placed:
     if not isinstance(rule, Neighbours):
         raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
     fields = replace(model.design.terms.fields, lagged=())
     if model.rho is None:  # only SAR feels its neighbours' categories
         fields = replace(fields, categories=())
     known = Predictors.of(fields, _checked(reference.values, fields.numbers), reference.categories or {}, None)
-    known_places = as_locations(reference.locations, len(known))
-    codes = known.codes if fields.categories else np.zeros((len(known), own.codes.shape[1]), dtype=np.intp)
-
-    row = _same_feature(own, places, known, known_places, rule)
-    codes[row[row >= 0]] = own.codes[row >= 0]
-    is_new = row < 0
-    if not fields.categories and own.codes.size:  # twins in place and numbers may still differ in category
-        is_new |= (codes[row] != own.codes).any(axis=1)
-    row[is_new] = len(known) + np.arange(is_new.sum())
-    weights = weights_by_rule(known_places, rule, progress, places[is_new] if is_new.any() else None)
-    values = np.vstack([known.values, own.values[is_new]])
-    together = Predictors(np.asfortranarray(values), values[:, :0], np.vstack([codes, own.codes[is_new]]))
-    return together, known_places.followed_by(places[is_new]), weights, row
-
-
-def _same_feature(
-    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours
-) -> Ints:
-    """The reference row with each feature's id, or its place and values; -1 for none. It is not its own neighbour."""
-    if rule.kind == "file":
-        row_of = {text: row for row, text in enumerate(id_texts(known_places.ids))}
-        row = np.array([row_of.get(text, -1) for text in id_texts(places.ids)])
-        known.values[row[row >= 0]] = own.values[row >= 0]
-        return row
-    # The values' hash is a further axis, on which only equal values are near.
-    shared = known.codes.shape[1]
-    keys = [row_hashes(rows.values, rows.codes[:, :shared]) >> np.uint64(24) for rows in (known, own)]
-    sites = Sites.of(np.column_stack([known_places.points, keys[0]]))
-    gap, site = sites.tree.query(np.column_stack([places.points, keys[1]]), distance_upper_bound=_SAME_PLACE)
-    one_row = np.full(len(sites) + 1, -1)
-    one_row[sites.of_feature] = np.arange(len(known))
-    return np.asarray(np.where(np.isfinite(gap), one_row[site], -1))
-
-
-def _unseen_categories(model: Classifier, own: Predictors, categories: Mapping[str, Categories]) -> tuple[str, ...]:
-    return tuple(
-        f"In '{field.name}', the model never saw {listing(categories[field.name][codes < 0].labels)}. Those features "
-        "get the average effect of the known categories."
-        for field, codes in zip(model.design.terms.fields.categories, own.codes.T)
-        if (codes < 0).any()
-    )
+    return place_among(own, places, known, as_locations(reference.locations, len(known)), rule, progress)
 
 
 def _unfamiliar_note(unfamiliar: Flags) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from .arrays import Flags
 from .classify.columns import Columns
 from .classify.design import Design
 from .classify.learning import Fitted, modelled_classes, unpenalised
-from .classify.logit import Estimate, null_llf
+from .classify.logit import Estimate, Solver, fit_logit, null_llf
 from .classify.model import Classifier
 from .classify.tables import Rows
 from .classify.task import Options, Task, prepare
@@ -106,7 +106,25 @@ def _fit(task: Task, rows: Flags, link: str, method: str, progress: Progress) ->
         fit = fit_sar(
             matrix[:, columns.kept], outcome, weights, link=link, method=method, seed=task.options.seed, progress=step
         )
-        fits.append(_with_dropped_terms(fit, columns, matrix.shape[1]))
+        fit = _with_dropped_terms(fit, columns, matrix.shape[1])
+        # What separates the classes is found, and named, by the ordinary fit.
+        plain = fit_logit(
+            columns,
+            task.terms,
+            (labels == label).view(np.int8),
+            Solver(tolerance=1e-2),
+            subject="the classes",
+            real=len(labels),
+            start=np.zeros((1, matrix.shape[1])),
+            progress=lambda _: progress(0),
+        )
+        fits.append(
+            replace(
+                fit,
+                std_errors=np.where(np.isnan(plain.std_errors[0]), np.nan, fit.std_errors),
+                warnings=plain.warnings + fit.warnings,
+            )
+        )
     model = Classifier(
         kind="sar",
         target=task.target.name,

@@ -53,7 +53,9 @@ def read_categories(column: Any, field: str) -> Categories:
     """
     if isinstance(column, Categories):
         return column
-    values = column.tolist() if hasattr(column, "tolist") else list(column)
+    if hasattr(column, "isna"):  # pandas has several kinds of missing value
+        column = np.where(column.isna(), None, np.asarray(column, dtype=object))
+    values = column.ravel().tolist() if isinstance(column, np.ndarray) else list(column)
     spellings: defaultdict[str, Counter[Label]] = defaultdict(Counter)
     keys: dict[Any, str | None] = {}
     for value, count in Counter(values).items():
@@ -73,7 +75,7 @@ def read_categories(column: Any, field: str) -> Categories:
 
 def label_key(label: Label) -> str:
     """What two spellings of one label have in common, also when one file keeps as text what another does not."""
-    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold()
     return {"true": "1", "false": "0"}.get(text, re.sub(r"^(-?\d+)\.0$", r"\1", text))
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .apply import Features, apply_classifier, apply_clusters
+from .apply import Assigned, Features, apply_classifier, apply_clusters
 from .arrays import Array, Floats, Ints, as_columns, column_names
 from .autoregressive import sar_classify
+from .categories import read_categories
 from .classify.model import Prediction
 from .classify.workflow import Classification
-from .errors import InputError
+from .errors import InputError, listing
 from .kmeans import kmeans_cluster
 from .libraries import require
 from .locations import Locations
@@ -40,16 +41,21 @@ class _Classifier(base.ClassifierMixin, base.BaseEstimator):  # type: ignore[mis
         return Features(table), column_names(getattr(X, "columns", None), table.shape[1])
 
     def fit(self, X: Any, y: Any, locations: Any = None) -> _Classifier:
+        _remember_columns(self, X)
         features, names = self._features(X, locations)
         self.result_ = self._train(features, y, names=names, validation="none", diagnose=False)
         self._training, model = features, self.result_.model
         # scikit-learn's metrics take the columns of the probabilities to be in numpy's order.
         self.classes_, self._columns = np.unique(model.classes, return_index=True)
-        self.coef_, self.terms_, self.n_features_in_ = model.coefficients, model.design.terms.names, np.shape(X)[1]
+        self.coefficients_, self.terms_, self.n_features_in_ = (
+            model.coefficients,
+            model.design.terms.names,
+            np.shape(X)[1],
+        )
         return self
 
     def _predict(self, X: Any, locations: Any) -> Prediction:
-        require("sklearn.utils.validation", "the estimators").check_is_fitted(self)
+        X = _as_in_fit(self, X)
         reference = self._training if getattr(self, "lags_from", None) == "training" else None
         return apply_classifier(self.result_.model, self._features(X, locations)[0], reference=reference).prediction
 
@@ -64,13 +70,10 @@ class _Classifier(base.ClassifierMixin, base.BaseEstimator):  # type: ignore[mis
         return self.fit(X, y, locations).result_.predicted
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, locations: Any = None) -> float:
-        """The share of the rows that are predicted right."""
-        return float(
-            np.average(
-                self.predict(X, locations) == np.asarray(y),
-                weights=np.asarray(sample_weight) if sample_weight is not None else None,
-            )
-        )
+        """The share of the labelled rows that are predicted right."""
+        label, truth = self._predict(X, locations).label, read_categories(y, "y")
+        weights = (truth.codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
+        return float(np.average(label == truth.coded_as(self.result_.model.classes), weights=weights))
 
     def summary(self) -> str:
         return as_text(classification_report(self.result_))
@@ -192,21 +195,40 @@ class KMeansClusterer(base.ClusterMixin, base.BaseEstimator):  # type: ignore[mi
         self.starts, self.max_iter, self.scale, self.seed = starts, max_iter, scale, seed
 
     def fit(self, X: Any, y: Any = None) -> KMeansClusterer:
+        _remember_columns(self, X)
         self.result_ = result = kmeans_cluster(X, names=getattr(X, "columns", None), **self.get_params())
         self.labels_, self.inertia_, self.n_clusters_ = result.cluster - 1, result.wcss, result.n_clusters
         self.cluster_centers_, self.n_features_in_ = result.profiles.means, len(result.model.fields)
         return self
 
+    def _assigned(self, X: Any) -> Assigned:
+        X = _as_in_fit(self, X)
+        return apply_clusters(self.result_.model, X)
+
     def predict(self, X: Any) -> Ints:
-        require("sklearn.utils.validation", "the estimators").check_is_fitted(self)
-        return apply_clusters(self.result_.model, X).cluster - 1
+        return self._assigned(X).cluster - 1
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the sum of squared distances to the centres, so that higher is better."""
-        return -float((apply_clusters(self.result_.model, X).distance ** 2).sum())
+        return -float((self._assigned(X).distance ** 2).sum())
 
     def summary(self) -> str:
         return as_text(kmeans_report(self.result_))
+
+
+def _remember_columns(estimator: Any, X: Any) -> None:
+    estimator.columns_ = list(X.columns) if hasattr(X, "columns") else None
+
+
+def _as_in_fit(estimator: Any, X: Any) -> Any:
+    """A data frame's columns are taken by name."""
+    require("sklearn.utils.validation", "the estimators").check_is_fitted(estimator)
+    if estimator.columns_ is None or not hasattr(X, "columns"):
+        return X
+    missing = [name for name in estimator.columns_ if name not in X.columns]
+    if missing:
+        raise InputError(f"X lacks the columns {listing(missing)}, which the estimator was fitted on.")
+    return X[estimator.columns_]
 
 
 def _method_options(estimator: _Classifier) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from .errors import InputError
 from .libraries import require
 
 EARTH_RADIUS = 6_371_008.8
+FARTHEST = 1e11  # a coordinate beyond this is a placeholder, and would drown all real distances in rounding
 METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
 
 
@@ -35,7 +36,11 @@ class Locations:
     """
 
     def __init__(
-        self, count: int, find_points: Callable[[], Floats], shapes: Shapes | None = None, ids: Array | None = None
+        self,
+        count: int,
+        find_points: Callable[[], Floats] | None,
+        shapes: Shapes | None = None,
+        ids: Array | None = None,
     ) -> None:
         self.count = count
         self._find_points = find_points
@@ -65,12 +70,14 @@ class Locations:
 
     @cached_property
     def points(self) -> Floats:
+        if self._find_points is None:
+            raise InputError("This analysis needs the features' locations. Give their coordinates.")
         return self._find_points()
 
     @property
     def has_points(self) -> bool:
         """False for a plain table, whose features a weights file can still link."""
-        return self._find_points is not _no_points
+        return self._find_points is not None
 
     @property
     def on_sphere(self) -> bool:
@@ -83,7 +90,7 @@ class Locations:
         """Some of the features, by mask or by position."""
         return Locations(
             int(rows.sum()) if rows.dtype == bool else len(rows),
-            lambda: self.points[rows],
+            (lambda: self.points[rows]) if self.has_points else None,
             self.shapes and replace(self.shapes, wkb=self.shapes.wkb[rows]),
             None if self.ids is None else self.ids[rows],
         )
@@ -92,7 +99,12 @@ class Locations:
         """These features and then the others, which must be in the same coordinates."""
         shapes = self.shapes and other.shapes and replace(self.shapes, wkb=np.append(self.shapes.wkb, other.shapes.wkb))
         ids = None if self.ids is None or other.ids is None else np.append(self.ids, other.ids)
-        return Locations(self.count + other.count, lambda: np.vstack([self.points, other.points]), shapes, ids)
+        return Locations(
+            self.count + other.count,
+            (lambda: np.vstack([self.points, other.points])) if self.has_points and other.has_points else None,
+            shapes,
+            ids,
+        )
 
     def metres(self, straight: Any) -> Any:
         """Distances over the ground from straight-line distances between points."""
@@ -125,7 +137,7 @@ class Locations:
 def as_locations(locations: Locations | ArrayLike | None, count: int | None = None) -> Locations:
     """Accept plain x and y in metres, or nothing where a method may do without, wherever locations are asked for."""
     if locations is None:
-        return Locations(count or 0, _no_points)
+        return Locations(count or 0, None)
     found = locations if isinstance(locations, Locations) else Locations.planar(locations)
     if count is not None and len(found) != count:
         raise InputError(f"There are {len(found):,} locations for {count:,} rows of values. Give one for each row.")
@@ -134,6 +146,10 @@ def as_locations(locations: Locations | ArrayLike | None, count: int | None = No
 
 def onto_sphere(degrees: Floats) -> Floats:
     """Longitude and latitude as x, y and z in metres."""
+    if (np.abs(degrees[:, 0]) > 540).any():
+        raise InputError(
+            f"A longitude is {np.nanmax(np.abs(degrees[:, 0])):,.6g} degrees east or west. Set the layer's real CRS, or remove such placeholders."
+        )
     if (np.abs(degrees[:, 1]) > 90.000001).any():
         raise InputError(
             f"The coordinates should be longitude and latitude, but a latitude is {np.nanmax(np.abs(degrees[:, 1])):,.6g}. "
@@ -150,8 +166,10 @@ def _two_columns(coordinates: ArrayLike) -> Floats:
     points = as_columns(coordinates)
     if points.shape[1] != 2:
         raise InputError("Locations need two columns: x and y.")
+    check_coordinates(points)
     return points
 
 
-def _no_points() -> Floats:
-    raise InputError("This analysis needs the features' locations. Give their coordinates.")
+def check_coordinates(coordinates: Floats) -> None:
+    if not (np.abs(coordinates) < FARTHEST).all():
+        raise InputError("Some coordinates are missing or far too large to be real. Correct or remove those features.")

@@ -18,7 +18,7 @@ from .weights import search
 from .weights.build import build_weights, check_islands, link_metres, weights_by_rule, with_distance
 from .weights.files import file_kind
 from .weights.graph import Weights
-from .weights.sites import Sites
+from .weights.sites import Sites, rounding_of
 from .weights.spec import Neighbours
 
 METRICS = ("euclidean", "manhattan")
@@ -62,6 +62,8 @@ def spatial_lof(
         weights = _listed(residents, visitors, rule, searching)
         lengths = link_metres(weights, residents if visitors is None else residents.followed_by(visitors))
     check_islands(weights)
+    if weights.rule and weights.rule.kind == "file":
+        weights, lengths = _nearest_in_file(weights, lengths, weights.rule.k, len(residents))
 
     farthest = weights.site_reduce(np.maximum, lengths)
     if file_distances:
@@ -86,6 +88,8 @@ def attribute_lof(
     progress: Progress = silent,
 ) -> Isolation:
     """Score how unusual each row's values are, among the `k` most similar rows (of `reference`, if given)."""
+    if metric not in METRICS:
+        raise InputError("The metric must be 'euclidean' or 'manhattan'.")
     known = as_columns(values if reference is None else reference)
     warnings = check_variation(known, column_names(names, known.shape[1]))
     scaling = Scaling.learn(known, enabled=scale)
@@ -134,18 +138,23 @@ def _file_distances(
             "which fall with distance. Choose a GWT file, or measure by location."
         )
     weights = _listed(residents, visitors, replace(rule, kind="file", use_file_values=False), progress)
-    lengths = np.asarray(weights.lengths)
-    if weights.matrix.indptr[len(residents)] == len(residents) * (len(residents) - 1):
-        # In a full table of distances everything neighbours everything, and all densities would be equal.
-        ranked = lengths[np.lexsort([lengths, weights.link_sources()])]
-        kth = np.minimum(weights.matrix.indptr[:-1] + rule.k, weights.matrix.indptr[1:]) - 1
-        weights = weights.keeping(lengths <= weights.for_links(ranked[kth]))
     return weights, np.asarray(weights.lengths)
+
+
+def _nearest_in_file(weights: Weights, lengths: Floats, k: int, residents: int) -> tuple[Weights, Floats]:
+    """Cut a full table or a band to the K nearest, or density would cancel. A file of so many nearest is kept whole."""
+    counts = np.diff(weights.matrix.indptr)
+    if counts.max() <= k or (counts == counts[0]).all() and counts[0] < residents - 1:
+        return weights, lengths
+    ranked = lengths[np.lexsort([lengths, weights.link_sources()])]
+    kept = lengths <= weights.for_links(ranked[weights.matrix.indptr[:-1] + np.minimum(counts, k) - 1])
+    note = f"The weights file gives some features more than K neighbours, so each keeps its {k} nearest."
+    return replace(weights.keeping(kept), notes=(*weights.notes, note)), lengths[kept]
 
 
 def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, k: int, band: float | None) -> None:
     """Give a stack that fills its own neighbourhood the reach of a single feature there, not an infinite density."""
-    rounding = 64 * np.finfo(float).eps * np.abs(residents.points).max()
+    rounding = rounding_of(residents.points)
     sites_of_residents = weights.site[: len(residents)]
     stacked = np.flatnonzero((farthest[sites_of_residents] <= rounding) & ~weights.is_island[: len(residents)])
     if len(stacked):

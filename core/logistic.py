@@ -140,10 +140,14 @@ def _continuing(task: Task, model: Classifier, softmax: bool) -> Task:
     """The task in the saved model's terms, which must be the same but for how common each category now is."""
     now, then = task.terms, model.design.terms
     agreements = {
-        "fields": now.fields.numbers == then.fields.numbers,
-        "category fields": [field.name for field in now.fields.categories]
-        == [field.name for field in then.fields.categories],
+        "fields": set(now.fields.numbers) == set(then.fields.numbers),
+        "category fields": {field.name for field in now.fields.categories}
+        == {field.name for field in then.fields.categories},
         "classes": list(map(label_key, task.target.labels)) == list(map(label_key, model.classes)),
+        "positive class": len(model.classes) > 2
+        or task.options.positive_class is None
+        or task.positive == model.modelled[0],
+        "scaling": task.options.scale == (model.design.scaling.spread != 1).any() or not then.fields.numbers,
         "degree": now.degree == then.degree,
         "intercept": now.intercept == then.intercept,
         "way of handling several classes": len(model.classes) == 2 or softmax == model.softmax,
@@ -158,5 +162,8 @@ def _continuing(task: Task, model: Classifier, softmax: bool) -> Task:
         field.name: Categories(field.name, codes, field.levels)
         for field, codes in zip(now.fields.categories, task.predictors.codes.T)
     }
-    predictors = Predictors.of(then.fields, task.predictors.values, categories, None)
-    return replace(task, terms=then, predictors=predictors, positive=model.modelled[0])
+    predictors = Predictors.of(
+        then.fields, task.predictors.values[:, now.fields.places(then.fields.numbers)], categories, None
+    )
+    warnings = task.warnings + predictors.unseen_categories(then.fields, categories)
+    return replace(task, terms=then, predictors=predictors, positive=model.modelled[0], warnings=warnings)

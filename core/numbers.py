@@ -74,6 +74,13 @@ def _from_text(texts: list[str], field: str) -> Floats:
             f"In the field '{field}', '{either}' is ambiguous: the comma could mark decimals or thousands. Remove the "
             "commas or make them points, for instance with replace() in the Field Calculator."
         )
+    grouping = "." if not_point else ","
+    grouped = [text for text, word in tidy.items() if grouping in word]
+    if grouped and all(sum(map(tidy[text].count, ".,")) == 1 for text in grouped):
+        raise InputError(
+            f"In the field '{field}', '{grouped[0]}' is ambiguous: beside '{(not_point or not_comma)[0]}', its mark could "
+            "be for thousands or a slip. Write all its numbers without thousands marks."
+        )
     marks = str.maketrans(",", ".", ". '") if not_point else str.maketrans("", "", ", '")
     number = {text: float(word.translate(marks) or "nan") for text, word in tidy.items()}
     return np.array([number[text] for text in texts])

@@ -20,6 +20,7 @@ from .scaling import check_variation, standardised
 from .weights.sites import spatial_order
 
 NEAR = 8
+_TINY = 50
 _UNLIKE = 2.5  # standard deviations of the differences between near features
 
 
@@ -104,8 +105,10 @@ def variogram_cloud(
         reach = diagonal
         warnings += ("No pair lies within a third of the layer's diagonal, so all pairs are used.",)
     in_range = near.distance <= reach * (1 + 1e-12)
-    suspect = _unlike(near, scaled) & in_range
-    n_suspect, is_outlier = _blame(near[in_range], suspect[in_range], len(table))
+    # In a tiny layer, a third of the diagonal leaves too few pairs to judge any feature by.
+    judged = in_range | (not max_distance and len(table) < _TINY)
+    suspect = _unlike(near, scaled) & judged
+    n_suspect, is_outlier = _blame(near[judged], suspect[judged], len(table))
     progress(0.45)
 
     random, radius = np.random.default_rng(seed), places.straight(reach)

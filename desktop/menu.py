@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from qgis.core import Qgis, QgsSettings
+from qgis.core import Qgis, QgsReferencedRectangle, QgsSettings
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
@@ -53,8 +53,10 @@ class Menu:
 
     def load_samples(self) -> None:
         samples.load_samples()
-        self._iface.setActiveLayer(samples.sample_layer(samples.FIRST))
-        self._iface.zoomToActiveLayer()
+        layer, canvas = samples.sample_layer(samples.FIRST), self._iface.mapCanvas()
+        self._iface.setActiveLayer(layer)
+        canvas.setReferencedExtent(QgsReferencedRectangle(layer.extent().buffered(1000), layer.crs()))
+        canvas.refresh()
         self._notify(
             tr("The samples are loaded. For a first map, press this button and then Run."),
             button=(tr("Find hot spots of house prices"), samples.open_first_analysis),

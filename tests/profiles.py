@@ -47,16 +47,17 @@ class Profile:
     def run(self, algorithm, **inputs):
         return self.process("run", algorithm, "-", input=json.dumps({"inputs": inputs}, default=str))
 
-    def desktop(self, script):
+    def desktop(self, script, seconds=150):
         """Run a script's `steps` in the real desktop, on a virtual screen where there is one; return what they saw."""
         command = ["qgis", "--nologo", "--noversioncheck", "--code", str(Path(__file__).with_name("desktop_driver.py"))]
         variables = self.variables | {"TEST_SCRIPT": str(script)}
+        command = ["timeout", "--kill-after=2", str(seconds), *command]
         if shutil.which("xvfb-run"):
             command, variables = (
                 ["xvfb-run", "-a", "-s", "-screen 0 1500x950x24", *command],
                 variables | {"QT_QPA_PLATFORM": "xcb"},
             )
-        done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=600)
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
         assert (self.folder / "seen.json").exists(), done.stderr[-3000:]
         seen = json.loads((self.folder / "seen.json").read_text())
         assert "crash" not in seen, seen["crash"]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from qgis.core import QgsAbstractGeometryTransformer, QgsGeometry
+from qgis.core import Qgis, QgsAbstractGeometryTransformer, QgsGeometry
 
 from ...core.arrays import Array, Flags, Floats
+from ...core.locations import FARTHEST
 from ...core.progress import Progress, slices
 
 _POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
@@ -28,26 +29,44 @@ def has_geometry(wkb: Array) -> Flags:
     return np.asarray(present)
 
 
+def has_extent(wkb: Array) -> bool:
+    """Whether there are lines or polygons. The layer's declared type may be just that of its first feature."""
+    return bool((~np.isin(_flat_types(wkb), (0, 1, 4))).any())
+
+
 def straightened(wkb: Array) -> Array:
-    """Curves as short straight segments."""
-    geometries = [geometry_of(each) for each in wkb.tolist()]
-    return np.array(
-        [QgsGeometry(geometry.constGet().segmentize()).asWkb().data() for geometry in geometries], dtype=object
-    )
+    """Curves as short straight segments, and triangles and meshes as polygons."""
+    plain = wkb.astype(object)
+    for at in np.flatnonzero(_flat_types(wkb) > 6):
+        curved = geometry_of(plain[at])  # named, since what constGet returns dies with it
+        geometry = QgsGeometry(curved.constGet().segmentize())
+        if geometry.type() == Qgis.GeometryType.Polygon:
+            geometry = QgsGeometry.collectGeometry(geometry.coerceToType(Qgis.WkbType.MultiPolygon))
+        plain[at] = geometry.asWkb().data()
+    return plain
+
+
+def _heads(wkb: Array) -> Array:
+    """The start of each geometry, read as if it were a point."""
+    size = _POINT.itemsize
+    if wkb.dtype.kind == "V" and wkb.itemsize >= size:
+        return np.ascontiguousarray(wkb.view(np.uint8).reshape(len(wkb), -1)[:, :size]).view(_POINT)[:, 0]
+    return np.array(wkb.tolist(), dtype=f"S{size}").view(_POINT)
+
+
+def _flat_types(wkb: Array) -> Array:
+    heads = _heads(wkb)
+    return (np.where(heads["order"] == 1, heads["type"], heads["type"].byteswap()) & 0xFFFF) % 1000
 
 
 def centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floats:
-    """NaN where there is no geometry. Plain points are read straight from their bytes."""
-    size = _POINT.itemsize
-    if wkb.dtype.kind == "V" and wkb.itemsize >= size:
-        heads = np.ascontiguousarray(wkb.view(np.uint8).reshape(len(wkb), -1)[:, :size]).view(_POINT)[:, 0]
-    else:
-        heads = np.array(wkb.tolist(), dtype=f"S{size}").view(_POINT)
+    """NaN where there is no geometry, or just a placeholder. Plain points are read straight from their bytes."""
+    heads = _heads(wkb)
     xy = heads["xy"].copy()
     others = np.flatnonzero((heads["order"] != 1) | ~np.isin(heads["type"], _POINT_TYPES))
     for rows in slices(len(others), _BATCH, progress):
         xy[others[rows]] = [_centroid(each, world_width) for each in wkb[others[rows]].tolist()]
-    return np.where(np.isfinite(xy[:, :1] + xy[:, 1:]), xy, np.nan)
+    return np.where((np.abs(xy[:, :1]) < FARTHEST) & (np.abs(xy[:, 1:]) < FARTHEST), xy, np.nan)
 
 
 def _centroid(wkb: bytes, world_width: float | None) -> tuple[float, float]:

@@ -42,7 +42,7 @@ def read_training(call: Call, rule: Neighbours | None = None, lag_fields: Sequen
     for name in set(numbers) & set(categories):
         raise InputError(f"'{name}' is chosen both as a number and as a category. Choose one of the two.")
     validation = call.choice("VALIDATION", VALIDATIONS)
-    place = Place.IF_THERE if validation == "blocks" or call.wants("REPORT") else Place.NO
+    place = Place.IF_THERE if rule or validation == "blocks" or call.wants("REPORT") else Place.NO
     table = reading.read(call, numbers, categories=categories, target=target, rule=rule, place=place)
     options = {
         "names": numbers,

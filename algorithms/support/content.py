@@ -13,8 +13,7 @@ from .columns import Column
 from .reading import Table
 from .sources import BATCH
 
-Batch = tuple[slice, list[QgsFeature]]
-Batches = Iterator[Batch]
+Batches = Iterator[list[QgsFeature]]
 
 
 @dataclass(frozen=True)
@@ -41,23 +40,23 @@ class Content:
             each.setName(name)
         return fields
 
+    def carried_features(self, progress: Progress) -> list[QgsFeature]:
+        """The input's own features."""
+        return [] if self.table is None else self.table.features(progress)
+
     def batches(self, progress: Progress) -> Batches:
         """The features with their results filled in."""
-        first = len(self.carried)
-        for rows, batch in self._new_features(progress) if self.table is None else self.table.batches(progress):
+        first, carried = len(self.carried), self.carried_features(lambda _: progress(0))
+        for rows in slices(len(self), BATCH, progress):
+            batch = carried[rows] or [QgsFeature() for _ in range(rows.start, rows.stop)]
+            for feature, shape in zip(batch, self.shapes(rows) if self.shapes else ()):
+                feature.setGeometry(shape)
             for feature in batch:
                 feature.resizeAttributes(first + len(self.columns))
             for at, column in enumerate(self.columns, first):
                 for feature, value in zip(batch, column.cells(rows)):
                     feature.setAttribute(at, value)
-            yield rows, batch
-
-    def _new_features(self, progress: Progress) -> Batches:
-        for rows in slices(len(self), BATCH, progress):
-            batch = [QgsFeature() for _ in range(rows.start, rows.stop)]
-            for feature, shape in zip(batch, self.shapes(rows) if self.shapes else ()):
-                feature.setGeometry(shape)
-            yield rows, batch
+            yield batch
 
 
 def as_fields(fields: Sequence[QgsField]) -> QgsFields:
@@ -68,7 +67,7 @@ def as_fields(fields: Sequence[QgsField]) -> QgsFields:
 
 
 def fill(sink: QgsFeatureSink, batches: Batches) -> None:
-    for _, batch in batches:
+    for batch in batches:
         if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
             raise _not_written(sink)
     if not sink.flushBuffer():

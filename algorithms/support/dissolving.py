@@ -22,10 +22,9 @@ def write_dissolved(
     """`columns` have a row for each group."""
     members: list[list[QgsGeometry]] = [[] for _ in columns[0].values]
     groups = Column.whole("group", group).spread_over(table.used)
-    for rows, batch in table.batches(call.progress(90, 91)):
-        for feature, number in zip(batch, groups.cells(rows)):
-            if number is not None and feature.hasGeometry():
-                members[number].append(feature.geometry())
+    for feature, number in zip(table.features(call.progress(90, 91)), groups.cells(slice(None))):
+        if number is not None and feature.hasGeometry():
+            members[number].append(feature.geometry())
     shapes = in_threads(_merged, members, call.progress(91, 94))
     wkb_type = QgsWkbTypes.multiType(QgsWkbTypes.linearType(QgsWkbTypes.flatType(table.source.wkb_type)))
     write_layer(

@@ -3,129 +3,149 @@
 from __future__ import annotations
 
 import errno
-import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from qgis.core import QgsField, QgsVectorFileWriter
+from qgis.core import Qgis, QgsField, QgsVectorFileWriter, QgsWkbTypes
 
-from ...core.errors import InputError, counted, listing
+from ...core.errors import InputError, listing
 from ...core.progress import Progress, part
+from . import shapefile
 from .call import Call
 from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
+from .fitting import other_geometry_types, widen_text
 from .gdal_errors import gdal_dataset, gdal_failures
 from .geopackage import DESCRIPTION
 from .geopackage_splice import splice_geopackage
-from .shapefile import NAME_BYTES, fit_fields, splice_shapefile
+from .shapefile import splice_shapefile
+from .spreadsheets import FORMULAS, without_formulas
 
-# What a spreadsheet would run. Signed numbers and telephone numbers are harmless.
-_FORMULA = re.compile(r"\s*(?:[=@]|of:=|[+-](?![\d\s.,()/+-]*(?:[eE][+-]?\d+)?$)).", re.DOTALL)
+_SPREADSHEETS = (".csv", ".xlsx", ".ods")
 
 
 def write_file(call: Call, content: Content, path: Path, table: str, progress: Progress) -> list[str]:
     """Write and check the file, and return the names that the result columns got."""
     suffix = path.suffix.lower()
-    driver = QgsVectorFileWriter.driverForExtension(suffix)
-    if not driver:
-        raise InputError(f"QGIS cannot write '{suffix}' files. Choose another format, such as .gpkg.")
-    options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName, options.fileEncoding, options.layerName = driver, "UTF-8", table
-    options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
+    is_shapefile = suffix in shapefile.SUFFIXES
     asked = [field.name() for field in content.fields()]
-    names = distinct_names(asked, NAME_BYTES if suffix == ".shp" else None)
-    fields, batches, special = content.fields(names), content.batches(progress), {}
+    names = distinct_names(asked, shapefile.NAME_BYTES if is_shapefile else None)
+    renamed = [f"{old} > {new}" for old, new in zip(asked, names) if old != new]
+    if renamed:
+        call.log(f"Renamed in '{path.name}': {listing(renamed, 100)}.")
+    if suffix in _SPREADSHEETS and content.wkb_type != Qgis.WkbType.NoGeometry:
+        call.log(f"'{path.name}' is a spreadsheet, so it gets the fields without the geometry.")
+    fields, first = content.fields(names), len(content.carried)
+    if is_shapefile:
+        shapefile.fit_results(fields, content.columns)
+    for field in () if is_shapefile else fields:
+        if field.type() == Type.Double:  # a writer would round to the declared decimals
+            field.setLength(0)
+            field.setPrecision(0)
+    options = _writer_options(call, content, suffix, table, names)
+
+    file = content.table and content.table.rows.file
+    if content.table and file and file.path.suffix.lower() == suffix:
+        _write(
+            call,
+            content,
+            path,
+            options,
+            fields,
+            Qgis.WkbType.Unknown if file.is_generic else content.wkb_type,
+            iter(()),
+        )
+        if (
+            splice_shapefile(content, file, path, progress)
+            if is_shapefile
+            else splice_geopackage(content, content.table, path, table, names, progress)
+        ):
+            _check_written(path, len(content))
+            return names[first:]
+
+    features, wkb_type = content.carried_features(part(progress, 0, 0.3)), content.wkb_type
+    (shapefile.fit_carried if is_shapefile else widen_text)(fields[:first], features)
+    if other_geometry_types(wkb_type, features):
+        wkb_type = QgsWkbTypes.multiType(wkb_type) if is_shapefile else Qgis.WkbType.Unknown
+    batches = content.batches(part(progress, 0.3, 1))
+    _write(
+        call,
+        content,
+        path,
+        options,
+        fields,
+        wkb_type,
+        without_formulas(call, fields, batches, suffix) if suffix in FORMULAS else batches,
+    )
+    written = _check_written(path, len(content))[-len(content.columns) :]
+    # Other formats have their own rules for names, which the style must follow.
+    return written if len(written) == len(content.columns) else names[first:]
+
+
+def _writer_options(
+    call: Call, content: Content, suffix: str, table: str, names: Sequence[str]
+) -> QgsVectorFileWriter.SaveVectorOptions:
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName = driver = QgsVectorFileWriter.driverForExtension({".json": ".geojson"}.get(suffix, suffix))
+    options.fileEncoding, options.layerName = "UTF-8", table
+    options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
+    chosen = dict(option.split("=", 1) for option in QgsVectorFileWriter.defaultLayerOptions(driver))
     if suffix == ".gpkg":
-        special = {
+        chosen |= {
             "FID": _key_column(call, content, names),
             "GEOMETRY_NAME": free_name("geom", names),
             "DESCRIPTION": DESCRIPTION,
         }
     elif suffix == ".fgb":
-        special = {"SPATIAL_INDEX": "NO"}  # the index reorders features, and drops those without geometry
-    elif suffix == ".shp":
-        fit_fields(content, fields, part(progress, 0, 0.3))
-    elif suffix in (".csv", ".ods"):
-        for field in fields if suffix == ".csv" else ():
-            field.setName(_as_text(field.name()))
-        batches = _without_formulas(call, fields, batches, suffix)
-    defaults = [
-        option for option in QgsVectorFileWriter.defaultLayerOptions(driver) if option.partition("=")[0] not in special
-    ]
-    options.layerOptions = defaults + [f"{key}={value}" for key, value in special.items()]
+        chosen["SPATIAL_INDEX"] = "NO"  # the index reorders features, and drops those without geometry
+    elif driver == "SQLite" and content.wkb_type == Qgis.WkbType.NoGeometry:
+        options.datasourceOptions = ["METADATA=NO"]  # with it, only tables with geometry are listed
+    options.layerOptions = [f"{key}={value}" for key, value in chosen.items()]
+    return options
 
-    def write(batches: Batches) -> None:
-        with gdal_failures():
-            writer = QgsVectorFileWriter.create(
-                str(path), as_fields(fields), content.wkb_type, content.crs, call.context.transformContext(), options
-            )
-            try:
-                if writer.hasError():
-                    raise InputError(
-                        f"'{path.name}' cannot be created ({writer.errorMessage()}). Check the disk, or choose another format."
-                    )
-                fill(writer, batches)
-            finally:
-                del writer  # closes the file
 
-    table_read, is_written = content.table, False
-    if table_read and table_read.rows.file and table_read.rows.file.path.suffix.lower() == suffix:
-        write(iter(()))
-        if suffix == ".gpkg":
-            is_written = splice_geopackage(content, table_read, path, table, names, progress)
-        else:
-            is_written = splice_shapefile(content, table_read.rows.file, path, progress)
-    if not is_written:
-        write(batches)
-    written = _check_written(path, len(content))[-len(content.columns) :]
-    renamed = [f"{old} > {new}" for old, new in zip(asked, names) if old != new]
-    if renamed:
-        call.log(f"Renamed in '{path.name}': {listing(renamed, 100)}.")
-    return written if len(written) == len(content.columns) and suffix != ".gpkg" else names[-len(content.columns) :]
+def _write(
+    call: Call,
+    content: Content,
+    path: Path,
+    options: QgsVectorFileWriter.SaveVectorOptions,
+    fields: Sequence[QgsField],
+    wkb_type: Qgis.WkbType,
+    batches: Batches,
+) -> None:
+    path = path.with_suffix(".shp") if path.suffix == ".dbf" else path  # without geometry, this makes just the .dbf
+    with gdal_failures():
+        writer = QgsVectorFileWriter.create(
+            str(path), as_fields(fields), wkb_type, content.crs, call.context.transformContext(), options
+        )
+        try:
+            if writer.hasError():
+                raise InputError(
+                    f"'{path.name}' cannot be created ({writer.errorMessage()}). Check the disk, or choose another format."
+                )
+            fill(writer, batches)
+        finally:
+            del writer  # closes the file
+    for named_by_qgis in [file for file in path.parent.iterdir() if file.stem == path.name and not path.exists()]:
+        named_by_qgis.rename(path)
 
 
 def _key_column(call: Call, content: Content, names: Sequence[str]) -> str:
-    """A GeoPackage puts its key first and its rows in the key's order, so `fid` can be the key only if it is so already."""
+    """A GeoPackage puts its key first and its rows in the key's order, so `fid` is the key only if it is so already."""
     if free_name("fid", names) == "fid":
         return "fid"
     table = content.table
-    if (
-        table
-        and content.carried
-        and names[0].lower() == "fid"
-        and content.carried[0].type() in (Type.Int, Type.LongLong)
-    ):
+    if table and names[0].lower() == "fid" and content.fields()[0].type() in (Type.Int, Type.LongLong):
         if table.rows.file is not None and table.source.primary_key() == names[0]:
             return names[0]  # a plain file's keys were seen to rise
-        ids = [feature[0] for _, batch in table.batches(call.progress(70, 70)) for feature in batch]
+        ids = [feature[0] for feature in content.carried_features(call.progress(70, 70))]
         if set(map(type, ids)) == {int} and ids[0] >= 0 and (np.diff(ids) > 0).all():
             return names[0]
     key = free_name("fid", names)
     call.log(f"The field 'fid' cannot serve as the GeoPackage's key. It is kept, and the key is '{key}'.")
     return key
-
-
-def _as_text(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def _without_formulas(call: Call, fields: Sequence[QgsField], batches: Batches, suffix: str) -> Batches:
-    """An apostrophe keeps a spreadsheet from running text as a formula. An ODS file runs only what starts with of:=."""
-    texts, guarded = [at for at, field in enumerate(fields) if field.type() == Type.QString], 0
-    for rows, batch in batches:
-        for at in texts:
-            for feature in batch:
-                value = feature[at]
-                if isinstance(value, str) and _FORMULA.match(value) and (suffix == ".csv" or value.startswith("of:=")):
-                    feature.setAttribute(at, _as_text(value))
-                    guarded += 1
-        yield rows, batch
-    if guarded:
-        call.warn(
-            f"A spreadsheet would take some text for a formula, so an apostrophe was put before {counted(guarded, 'value')}."
-        )
 
 
 def _check_written(path: Path, expected: int) -> list[str]:
@@ -134,10 +154,10 @@ def _check_written(path: Path, expected: int) -> list[str]:
         raise OSError(errno.ENOSPC, "the disk is full")
     if not expected:
         return []
-    with gdal_dataset(
-        path, open_options=["HEADERS=FORCE"] * (path.suffix.lower() in (".csv", ".xlsx", ".ods"))
-    ) as dataset:
+    with gdal_dataset(path, open_options=["HEADERS=FORCE"] * (path.suffix.lower() in _SPREADSHEETS)) as dataset:
         layer = dataset.GetLayer(0)
+        if layer is None:
+            raise RuntimeError("it cannot be read back")
         count, names = layer.GetFeatureCount(), [field.GetName() for field in layer.schema]
         if path.suffix.lower() != ".gpkg":  # a header can promise more than a file holds
             layer.SetNextByIndex(count - 1)

@@ -9,12 +9,11 @@ from osgeo import gdal, ogr
 
 from ...core.errors import InputError
 from .columns import free_name
-from .destinations import Destination
+from .destinations import STYLES_TABLE, Destination
 from .gdal_errors import gdal_dataset, gdal_failures
 from .staging import move_into_place
 
 DESCRIPTION = "Made by Spatial Learn"
-_STYLES = "layer_styles"
 _STYLE_FIELDS = (
     "f_table_catalog",
     "f_table_schema",
@@ -43,10 +42,10 @@ def existing_tables(path: Path) -> dict[str, bool]:
             tables = {
                 layer.GetName(): layer.GetMetadataItem("DESCRIPTION") == DESCRIPTION
                 for layer in layers
-                if layer.GetName() != _STYLES
+                if layer.GetName() != STYLES_TABLE
             }
             contents = dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents")
-            tables |= {row[0]: False for row in contents if row[0] not in tables and row[0] != _STYLES}
+            tables |= {row[0]: False for row in contents if row[0] not in tables and row[0] != STYLES_TABLE}
             dataset.ReleaseResultSet(contents)
     except OSError as error:
         with path.open("rb") as file:
@@ -75,13 +74,13 @@ def publish_table(staged: Path, path: Path, table: str, qml: str | None) -> str:
     others = [name for name in existing_tables(path) if name.lower() != table.lower()]
     is_open = any(path.with_name(path.name + ending).exists() for ending in ("-wal", "-journal"))
     if not others and not (is_open and path.exists()) and not path.is_symlink():
-        _in_transaction(staged, None, table, qml)
         return move_into_place(staged, path)
-    _in_transaction(path, staged, table, qml)
+    store(path, staged, table, qml)
     return f"{path}|layername={table}" if others else str(path)
 
 
-def _in_transaction(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
+def store(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
+    """Copy the table in from `staged` and save its style, as far as each is given, in one transaction."""
     with gdal_dataset(path, gdal.OF_UPDATE) as dataset:
         dataset.StartTransaction()
         try:
@@ -108,7 +107,7 @@ def _copy_table(staged: Path, dataset: gdal.Dataset, table: str) -> None:
             "-lco",
             f"DESCRIPTION={DESCRIPTION}",
         ]
-        gdal.VectorTranslate(dataset, source, options=options)
+        gdal.VectorTranslate(dataset, source, options=options, layers=[layer.GetName()])
         copy = dataset.GetLayerByName(table)
         copy.SyncToDisk()
         if copy.GetFeatureCount() != layer.GetFeatureCount():
@@ -117,9 +116,9 @@ def _copy_table(staged: Path, dataset: gdal.Dataset, table: str) -> None:
 
 def _store_style(dataset: gdal.Dataset, table: str, qml: str) -> None:
     """As QGIS keeps a default style. The user's other styles for the table stay, but not as the default."""
-    styles = dataset.GetLayerByName(_STYLES)
+    styles = dataset.GetLayerByName(STYLES_TABLE)
     if styles is None:
-        styles = dataset.CreateLayer(_STYLES, geom_type=ogr.wkbNone, options=["FID=id"])
+        styles = dataset.CreateLayer(STYLES_TABLE, geom_type=ogr.wkbNone, options=["FID=id"])
         for name in _STYLE_FIELDS:
             field = ogr.FieldDefn(
                 name, {"useAsDefault": ogr.OFTInteger, "update_time": ogr.OFTDateTime}.get(name, ogr.OFTString)

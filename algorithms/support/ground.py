@@ -30,9 +30,14 @@ class Ground:
 
     def __init__(self, crs: QgsCoordinateReferenceSystem, transforms: QgsCoordinateTransformContext) -> None:
         self.crs = crs
-        self._to_degrees = QgsCoordinateTransform(crs, QgsCoordinateReferenceSystem("EPSG:4326"), transforms)
-        self._is_degrees = crs.isGeographic() and '"grad"' not in crs.toWkt()
-        self._is_on_earth = crs.isValid() and self._to_degrees.isValid()
+        # The CRS's own longitude and latitude, which takes no datum shift and so no grid files.
+        geographic = crs.toGeographicCrs()
+        in_grads = '"grad"' in geographic.toWkt()
+        self._to_degrees = QgsCoordinateTransform(
+            crs, QgsCoordinateReferenceSystem("EPSG:4326") if in_grads else geographic, transforms
+        )
+        self._is_degrees = crs.isGeographic() and not in_grads
+        self._is_on_earth = geographic.isValid() and crs.celestialBodyName() in ("Earth", "")
         self.metres_per_unit = 1.0
         if crs.isGeographic():
             self.metres_per_unit = METRES_PER_DEGREE
@@ -49,6 +54,8 @@ class Ground:
             )
         if not on_sphere:
             return xy * self.metres_per_unit
+        if not self._is_on_earth:
+            raise InputError("Longitude and latitude can be measured only on the Earth. Reproject the layer to metres.")
         degrees = xy.copy()
         if not self._is_degrees:
             degrees[placed] = self._degrees(xy[placed])

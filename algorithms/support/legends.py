@@ -35,7 +35,7 @@ def isolation(result: Isolation) -> Style:
     ]
     if np.isnan(result.score).any():
         entries.insert(0, Entry("{outlier} = 1 AND {lof} IS NULL", tr("Outlier with no neighbours"), "#555555", 3))
-    return rules(entries)
+    return rules(entries, "outlier")
 
 
 def misfits(signed: str) -> Style:
@@ -45,7 +45,8 @@ def misfits(signed: str) -> Style:
             Entry(f"{{outlier}} = 1 AND {{{signed}}} > 0", tr("Higher than its neighbours"), palette.HIGH, 2),
             Entry(f"{{outlier}} = 1 AND {{{signed}}} <= 0", tr("Lower than its neighbours"), palette.LOW, 2),
             Entry("{outlier} = 0", tr("Fits its neighbours"), "#EAE3D2"),
-        ]
+        ],
+        "outlier",
     )
 
 
@@ -55,16 +56,17 @@ def suspects() -> Style:
             Entry("{outlier} = 1", tr("Outlier: unlike most near features"), palette.RED, 2),
             Entry("{outlier} = 0 AND {n_suspect} > 0", tr("Unlike some near features"), "#F6D89B", 1),
             Entry("{outlier} = 0 AND {n_suspect} = 0", tr("Like the features near it"), palette.PALE),
-        ]
+        ],
+        "outlier",
     )
 
 
 def suspect_pairs() -> Style:
-    return rules([Entry("{root_diff} >= 0", tr("Near yet unlike"), palette.RED)], with_nulls=False)
+    return rules([Entry("{root_diff} >= 0", tr("Near yet unlike"), palette.RED)])
 
 
 def links() -> Style:
-    return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)], with_nulls=False)
+    return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)])
 
 
 def lisa(column: Column) -> Style:

@@ -41,7 +41,7 @@ def load_when_done(call: Call, output: str, location: str, renderer: QgsFeatureR
         details = QgsProcessingContext.LayerDetails(
             name, definition.destinationProject, output, QgsProcessingUtils.LayerHint.Vector
         )
-        details.forceName = call.destinations[output].is_temporary
+        details.forceName = call.destinations[output].in_memory
         context.addLayerToLoadOnCompletion(location, details)
     if renderer is not None:
         _WAITING.difference_update([styler for styler in list(_WAITING) if sip.isdeleted(styler)])

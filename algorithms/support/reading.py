@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 
 import numpy as np
-from qgis.core import Qgis, QgsFeature, QgsField, QgsWkbTypes
+from qgis.core import Qgis, QgsFeature, QgsField
 
 from ...core.arrays import Array, Flags, Floats, Ints
 from ...core.categories import Categories, read_categories
 from ...core.errors import InputError, listing
 from ...core.locations import Locations, Shapes, as_locations
 from ...core.numbers import read_numbers
-from ...core.progress import Progress, slices
+from ...core.progress import Progress
 from ...core.weights.files import header_word, named_id_field
 from ...core.weights.spec import Neighbours
 from .call import Call
-from .centroids import centroids, has_geometry, straightened
+from .centroids import centroids, has_extent, has_geometry, straightened
 from .ground import Ground, check_unknown_crs
-from .sources import BATCH, Rows, Source
+from .sources import Rows, Source
 
 _LARGEST = 1e100
 
@@ -59,15 +59,13 @@ class Table:
     def field(self, name: str) -> QgsField:
         return self.source.fields[_index(self.source, name)]
 
-    def batches(self, progress: Progress) -> Iterator[tuple[slice, list[QgsFeature]]]:
-        """All the features again, in the order read."""
-        ids, kept = self.rows.ids, self.rows.features
-        fresh = self.source.batches(lambda _: None)
-        for rows in slices(len(ids), BATCH, progress):
-            batch = next(fresh, []) if kept is None else kept[rows]
-            if kept is None and [feature.id() for feature in batch] != ids[rows].tolist():
+    def features(self, progress: Progress) -> list[QgsFeature]:
+        """All the features, in the order read."""
+        if self.rows.features is None:
+            self.rows.features = self.source.features(progress)
+            if [feature.id() for feature in self.rows.features] != self.rows.ids.tolist():
                 raise changed_meanwhile(self.source)
-            yield rows, batch
+        return self.rows.features
 
 
 def changed_meanwhile(source: Source) -> InputError:
@@ -101,7 +99,9 @@ def read(
     at = {name: _index(source, name) for name in filter(None, [*numbers, *categories, target, id_field])}
     rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
     if not len(rows.ids):
-        raise InputError(f"The layer '{source.name}' has no features to use. Check its selection and filter.")
+        raise InputError(
+            f"The layer '{source.name}' has no features to use. Check the file, and any selection or filter."
+        )
 
     values = np.empty((len(rows.ids), len(numbers)), order="F")
     for name, column in zip(numbers, values.T):
@@ -123,6 +123,12 @@ def read(
 
     count = int(used.sum())
     locations = as_locations(None, count) if geometry is None else geometry.locations(used, like, place is Place.YES)
+    if place is Place.IF_THERE and geometry is not None:
+        try:
+            locations = Locations(count, locations.points.view)
+        except InputError as error:
+            call.warn(f"The features' locations are not used. {error}")
+            locations = as_locations(None, count)
     if id_field:
         column = rows.columns[at[id_field]]
         locations.ids = np.array(column.tolist() if isinstance(column, np.ndarray) else column, dtype=object)[used]
@@ -146,10 +152,7 @@ class _Geometry:
     def __init__(self, source: Source, wkb: Array, ground: Ground, progress: Progress) -> None:
         self._source, self._wkb, self._ground = source, wkb, ground
         self._xy = cache(lambda: centroids(wkb, ground.world_width, progress))
-        self._has_shapes = QgsWkbTypes.geometryType(source.wkb_type) in (
-            Qgis.GeometryType.Line,
-            Qgis.GeometryType.Polygon,
-        )
+        self._has_shapes = has_extent(wkb)
         self.is_present = has_geometry(wkb) if self._has_shapes else ~np.isnan(self._xy()[:, 0])
 
     def xy(self, used: Flags) -> Floats:
@@ -158,12 +161,7 @@ class _Geometry:
     def locations(self, used: Flags, like: Table | None, are_needed: bool) -> Locations:
         ground, shapes = self._ground, None
         if self._has_shapes and are_needed:
-            wkb = self._wkb[used].astype(object)
-            shapes = Shapes(
-                straightened(wkb) if QgsWkbTypes.isCurvedType(self._source.wkb_type) else wkb,
-                ground.metres_per_unit,
-                ground.world_width,
-            )
+            shapes = Shapes(straightened(self._wkb[used]), ground.metres_per_unit, ground.world_width)
 
         def points() -> Floats:
             xy = self.xy(used)

@@ -10,56 +10,54 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qgis.core import QgsField
+from qgis.core import QgsFeature, QgsField
 
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.progress import Progress, slices
 from .columns import Column, Type
 from .content import Content
+from .fitting import present_values
 from .sources import BATCH, PlainFile
 
+SUFFIXES = (".shp", ".dbf")
 NAME_BYTES, _TEXT_BYTES, _MOST_FIELDS = 10, 254, 255
 _HEADER = struct.Struct("<4xIHH20x")  # records, header bytes, record bytes
 _DESCRIPTOR = struct.Struct("<11xc4xBB14x")  # type, width, decimals
 
 
-def fit_fields(content: Content, fields: Sequence[QgsField], progress: Progress) -> None:
-    """A shapefile keeps everything as text of a set width, so 1e-20 needs twenty decimals."""
+def fit_results(fields: Sequence[QgsField], columns: Sequence[Column]) -> None:
+    """Size the last fields, which are these columns'."""
     if len(fields) > _MOST_FIELDS:
         raise InputError(
             f"A shapefile holds {_MOST_FIELDS} fields, and the output has {len(fields)}. Write a GeoPackage."
         )
-    first = len(content.carried)
-    for field, column in zip(fields[first:], content.columns):
+    for field, column in zip(fields[-len(columns) :], columns):
         _fit(field, column.values if column.choices is None else column.choices)
-    for field in fields[:first]:
+
+
+def fit_carried(fields: Sequence[QgsField], features: Sequence[QgsFeature]) -> None:
+    for at, field in enumerate(fields):
         if field.type() == Type.QByteArray:
             raise InputError(f"A shapefile cannot hold the binary field '{field.name()}'. Write a GeoPackage.")
-    unsized = {
-        at: set[Any]()
-        for at, field in enumerate(fields[:first])
-        if field.type() in (Type.Double, Type.QString) and not 0 < field.length() <= _TEXT_BYTES
-    }
-    for _, batch in content.table.batches(progress) if content.table and unsized else ():
-        for at, extremes in unsized.items():
-            values = [value for feature in batch if isinstance(value := feature[at], str | float | int) and value]
-            if values:
-                size: Any = abs if fields[at].type() == Type.Double else lambda text: len(str(text).encode())
-                extremes.update([min(values, key=size), max(values, key=size)])
-    for at, extremes in unsized.items():
-        _fit(fields[at], list(extremes))
+        if field.type() in (Type.Double, Type.QString):
+            _fit(field, present_values(features, at))
 
 
 def _fit(field: QgsField, values: Array | Sequence[Any]) -> None:
+    """A shapefile keeps everything as text of a set width, so 1e-20 needs twenty decimals."""
     if field.type() == Type.Double:
         sizes = np.abs(np.asarray(values, dtype=float))
         sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-        # 15 decimals, and ten digits of the smallest value down to 1e-50.
-        field.setPrecision(min(max(15, 9 - math.floor(math.log10(sizes.min(initial=1)))), 60))
-        field.setLength(min(field.precision() + 4 + math.floor(math.log10(sizes.max(initial=1))), _TEXT_BYTES))
+        digits = 1 + math.floor(math.log10(sizes.max(initial=1)))
+        if field.length() <= digits or not np.allclose(
+            np.round(sizes, max(field.precision(), 0)), sizes, rtol=1e-12, atol=0
+        ):
+            # 15 decimals, and ten digits of the smallest value down to 1e-50.
+            field.setPrecision(min(max(15, 9 - math.floor(math.log10(sizes.min(initial=1)))), 60))
+            field.setLength(min(field.precision() + digits + 3, _TEXT_BYTES))
     elif field.type() == Type.QString:
-        field.setLength(max([1, *(len(str(text).encode()) for text in values)]))
+        field.setLength(max(1, min(field.length(), _TEXT_BYTES), *(len(str(text).encode()) for text in set(values))))
         if field.length() > _TEXT_BYTES:
             raise InputError(
                 f"A shapefile would cut the text in '{field.name()}' to {_TEXT_BYTES} bytes. Write a GeoPackage."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -27,8 +27,8 @@ from ...core.arrays import Array, Ints
 from ...core.errors import InputError
 from ...core.progress import Progress, slices
 from .call import Call
-from .destinations import input_layer, source_parts
 from .gdal_errors import gdal_failures
+from .inputs import input_layer, source_parts
 
 BATCH = 10_000
 BULK_FROM = 2_000
@@ -45,11 +45,15 @@ class PlainFile:
     table: str
     count: int
     is_utf8: bool
+    is_generic: bool  # its geometry column allows any type
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
-    """What was read. `wkb` has an entry for every feature, empty for one without geometry."""
+    """What was read. `wkb` has an entry for every feature, empty for one without geometry.
+
+    After reading in bulk there are no `features` until something asks for them.
+    """
 
     ids: Ints
     columns: dict[int, RawColumn]
@@ -95,7 +99,7 @@ class Source:
                 rows = _read_bulk(self._layer, fields, geometry, self._is_selection, progress)
                 if rows is not None:
                     return rows
-        features = [feature for batch in self.batches(progress) for feature in batch]
+        features = self.features(progress)
         return Rows(
             np.array([feature.id() for feature in features], dtype=np.int64),
             {at: _plain([feature[at] for feature in features], progress) for at in fields},
@@ -103,18 +107,19 @@ class Source:
             features,
         )
 
-    def batches(self, progress: Progress) -> Iterator[list[QgsFeature]]:
+    def features(self, progress: Progress) -> list[QgsFeature]:
         """The features in the layer's order. Invalid geometries pass: a centroid needs no valid ring."""
         features = self._source.getFeatures(
             QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         )
         if self._is_selection:  # a selection comes in any order; unsaved features count down from -1
             features = iter(sorted(features, key=lambda feature: (feature.id() < 0, abs(feature.id()))))
-        expected, done = max(self._source.featureCount(), 1), 0
+        expected = max(self._source.featureCount(), 1)
+        found: list[QgsFeature] = []
         while batch := list(islice(features, BATCH)):
-            progress(min(done / expected, 1))
-            done += len(batch)
-            yield batch
+            progress(min(len(found) / expected, 1))
+            found += batch
+        return found
 
     def _wkb(self, features: list[QgsFeature], crs: QgsCoordinateReferenceSystem | None, progress: Progress) -> Array:
         transform = crs and QgsCoordinateTransform(self.crs, crs, self._transforms)
@@ -202,7 +207,13 @@ def _read_bulk(
         if not is_utf8 and not all(text is None or text.isascii() for text in decoded.values()):
             return None  # QGIS may read a shapefile in another encoding
         columns[at] = [decoded[text] for text in texts]
-    file = PlainFile(Path(parts["path"]), table.GetName(), count, is_utf8)
+    file = PlainFile(
+        Path(parts["path"]),
+        table.GetName(),
+        count,
+        is_utf8,
+        is_geopackage and ogr.GT_Flatten(table.GetGeomType()) == ogr.wkbUnknown,
+    )
     return Rows(ids[rows], columns, _joined_wkb(pieces[shape])[rows] if geometry else None, file=file)
 
 

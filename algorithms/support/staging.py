@@ -37,9 +37,12 @@ class Staging:
         self._folders.append(Path(tempfile.mkdtemp(prefix=".spatial-learn-", dir=path.parent)))
         return self._folders[-1] / path.name
 
-    def on_publish(self, output: str, step: Callable[[], str]) -> None:
-        """`step` puts the output in place and returns where it is."""
-        self._steps[output] = step
+    def on_publish(self, output: str, step: Callable[[], str], *, may_fail: bool = False) -> None:
+        """`step` puts the output in place and returns where it is.
+
+        Those that `may_fail`, on a locked database for one, go before the renames, while nothing has changed yet.
+        """
+        self._steps = {output: step} | self._steps if may_fail else self._steps | {output: step}
 
     def publish(self) -> dict[str, str]:
         with _PUBLISHING:

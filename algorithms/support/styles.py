@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ from .translation import tr
 
 # Given the names that the result columns got, the geometry type and the number of features.
 Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
+_SIGNATURE = "<!-- Made by Spatial Learn -->\n"
 _RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
 
 
@@ -67,11 +69,13 @@ def categories(column: Column, entries: Sequence[Entry]) -> Style:
     return renderer
 
 
-def rules(entries: Sequence[Entry], *, with_nulls: bool = True) -> Style:
+def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
+    """`null_in` is the column that is NULL for a feature without a result."""
+
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         quoted = {asked: QgsExpression.quotedColumnRef(name) for asked, name in names.items()}
         root = QgsRuleBasedRenderer.Rule(None)
-        for entry in [*entries, Entry("ELSE", tr("No result"), palette.GREY)] if with_nulls else entries:
+        for entry in [*entries, Entry(f"{{{null_in}}} IS NULL", tr("No result"), palette.GREY)] if null_in else entries:
             expression = entry.match.format_map(quoted)
             root.appendChild(QgsRuleBasedRenderer.Rule(_symbol(entry, wkb_type, count), 0, 0, expression, entry.label))
         return QgsRuleBasedRenderer(root)
@@ -110,7 +114,7 @@ def rising(column: Column) -> Style:
                 _RISING[at],
             )
         )
-    return lambda names, wkb_type, count: rules(entries)({"value": names[column.name]}, wkb_type, count)
+    return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)
 
 
 def as_qml(renderer: QgsFeatureRenderer, wkb_type: Qgis.WkbType) -> str:
@@ -119,6 +123,15 @@ def as_qml(renderer: QgsFeatureRenderer, wkb_type: Qgis.WkbType) -> str:
     document = QDomDocument()
     layer.exportNamedStyle(document, QgsReadWriteContext(), QgsMapLayer.StyleCategory.Symbology)
     return str(document.toString())
+
+
+def save_beside(qml: str, staged: Path, path: Path) -> bool:
+    """Write the style file that is to go with `path`, unless one of that name is there and is somebody else's."""
+    existing = path.with_suffix(".qml")
+    if existing.is_file() and _SIGNATURE.encode() not in existing.read_bytes():
+        return False
+    staged.with_suffix(".qml").write_text(qml + _SIGNATURE, encoding="utf-8")
+    return True
 
 
 def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import json
 import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsFeatureRenderer, QgsField, QgsGeometry, QgsProcessingUtils, QgsVectorLayer
-from qgis.PyQt.QtCore import QVariant
+from qgis.core import Qgis, QgsFeatureRenderer, QgsGeometry, QgsProcessingUtils, QgsVectorLayer
 
 from ...core import limits
 from ...core.arrays import Ints
 from ...core.errors import InputError
 from ...core.profiles import Profiles
-from ...core.progress import Progress, silent
-from . import geopackage
+from ...core.progress import Progress, part, silent
+from . import geopackage, shapefile
 from .call import Call
 from .centroids import geometry_of
-from .columns import Column, Type, distinct_names
-from .content import Batch, Content, as_fields, fill
+from .columns import Column, distinct_names
+from .content import Content, as_fields, fill
+from .fitting import are_one_family, other_geometry_types, settle_json, widen_text
 from .formats import write_file
 from .loading import load_when_done
 from .reading import Table
 from .staging import move_into_place
-from .styles import Style, as_qml
+from .styles import Style, as_qml, save_beside
 
 TEMPORARY_FILE_FROM = 100_000
 _DATABASE_NAME_BYTES = 63
@@ -93,23 +92,27 @@ def write_layer(call: Call, output: str, content: Content, style: Style | None, 
     destination = call.destinations[output]
     if destination.path is not None:
         _to_file(call, output, content, style, destination.path, progress)
-    elif destination.is_temporary and len(content) >= TEMPORARY_FILE_FROM and _is_from_geopackage(content):
-        # Several times quicker than filling a memory layer, and quicker to draw.
+    elif not destination.in_memory:
+        # A database table cannot be written aside, so it is written when a cancel can no longer cut it short.
+        call.staging.on_publish(
+            output, lambda: load_when_done(call, output, *_to_sink(call, output, content, style, silent)), may_fail=True
+        )
+    elif _is_better_in_a_file(content, destination.is_temporary, part(progress, 0, 0.5)):
         path = Path(QgsProcessingUtils.generateTempFilename(f"{call.algorithm.name()}.gpkg", call.context))
         _to_file(call, output, content, style, path, progress)
-    elif destination.in_memory:
-        location, renderer = _to_sink(call, output, content, style, progress)
-        call.staging.on_publish(output, lambda: load_when_done(call, output, location, renderer))
     else:
-        # A database table cannot be written aside, so it is written last, when a cancel can no longer cut it short.
-        call.staging.on_publish(
-            output, lambda: load_when_done(call, output, *_to_sink(call, output, content, style, silent))
-        )
+        location, renderer = _to_sink(call, output, content, style, part(progress, 0.5, 1))
+        call.staging.on_publish(output, lambda: load_when_done(call, output, location, renderer))
 
 
-def _is_from_geopackage(content: Content) -> bool:
+def _is_better_in_a_file(content: Content, is_temporary: bool, progress: Progress) -> bool:
+    """A large GeoPackage is copied several times quicker than a memory layer fills, and only a file takes any mix."""
     file = content.table and content.table.rows.file
-    return bool(file and file.path.suffix.lower() == ".gpkg")
+    if is_temporary and len(content) >= TEMPORARY_FILE_FROM and file and file.path.suffix.lower() == ".gpkg":
+        return True
+    return not are_one_family(
+        content.wkb_type, other_geometry_types(content.wkb_type, content.carried_features(progress))
+    )
 
 
 def _renderer(content: Content, style: Style | None, names: Sequence[str]) -> QgsFeatureRenderer | None:
@@ -127,15 +130,16 @@ def _to_sink(
 ) -> tuple[str, QgsFeatureRenderer | None]:
     in_memory = call.destinations[output].in_memory
     names = distinct_names([field.name() for field in content.fields()], None if in_memory else _DATABASE_NAME_BYTES)
-    fields, batches = content.fields(names), content.batches(progress)
+    fields, features = content.fields(names), content.carried_features(silent)
+    widen_text(fields[: len(content.carried)], features)
     if in_memory:
-        batches = iter(_fitted_for_memory(fields[: len(content.carried)], list(batches)))
+        settle_json(fields[: len(content.carried)], features)
     sink, location = call.algorithm.parameterAsSink(
         call.parameters, output, call.context, as_fields(fields), content.wkb_type, content.crs
     )
     if sink is None:
         raise InputError(f"The output {output} cannot be created. Choose another destination.")
-    fill(sink, batches)
+    fill(sink, content.batches(progress))
     del sink
     renderer = _renderer(content, style, names[len(content.carried) :])
     layer = call.context.temporaryLayerStore().mapLayer(location)
@@ -144,55 +148,40 @@ def _to_sink(
     return location, renderer
 
 
-def _fitted_for_memory(fields: Sequence[QgsField], batches: list[Batch]) -> list[Batch]:
-    """A memory layer refuses what files let pass: text past its field's length, and JSON that is not an object."""
-    for at, field in enumerate(fields):
-        if field.type() != Type.QVariantMap and not (field.type() == Type.QString and field.length() > 0):
-            continue
-        values = [
-            value
-            for _, batch in batches
-            for feature in batch
-            if not isinstance(value := feature[at], (QVariant, type(None)))
-        ]
-        kinds = set(map(type, values))
-        if field.type() == Type.QString:
-            field.setLength(max(field.length(), *map(len, map(str, values)), 0))
-        elif kinds == {list}:
-            field.setType(Type.QVariantList)
-        elif kinds - {dict}:
-            field.setType(Type.QString)
-            for feature in (feature for _, batch in batches for feature in batch):
-                if not isinstance(feature[at], (QVariant, type(None))):
-                    feature.setAttribute(at, json.dumps(feature[at], ensure_ascii=False, default=lambda _: None))
-    return batches
-
-
 def _to_file(call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress) -> None:
-    destination, staged, table = call.destinations[output], call.staging.aside(path), path.stem
-    is_geopackage = path.suffix.lower() == ".gpkg"
-    if is_geopackage:
-        taken = call.staging.tables.setdefault(
-            path, [other.table for other in call.destinations.values() if other.path == path and other.table]
-        )
-        table = geopackage.table_name(
-            destination, path, call.algorithm.name() if output == "OUTPUT" else output.lower(), taken
-        )
-        taken.append(table)
+    if path.suffix.lower() == ".gpkg":
+        _to_geopackage(call, output, content, style, path, progress)
+        return
+    if path.suffix in shapefile.SUFFIXES:
+        path = path.with_suffix(".dbf" if content.wkb_type == Qgis.WkbType.NoGeometry else ".shp")
+    staged = call.staging.aside(path)
+    renderer = _renderer(content, style, write_file(call, content, staged, path.stem, progress))
+    if renderer is not None and not save_beside(as_qml(renderer, content.wkb_type), staged, path):
+        call.warn(f"The style is not saved, so as not to replace your own '{path.with_suffix('.qml').name}'.")
+    call.staging.on_publish(output, lambda: load_when_done(call, output, move_into_place(staged, path), renderer))
+
+
+def _to_geopackage(
+    call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress
+) -> None:
+    destination, staged = call.destinations[output], call.staging.aside(path)
+    named = [other.table for other in call.destinations.values() if other.path == path and other.table]
+    taken = call.staging.tables.setdefault(path, named)
+    table = geopackage.table_name(
+        destination, path, call.algorithm.name() if output == "OUTPUT" else output.lower(), taken
+    )
+    taken.append(table)
     renderer = _renderer(content, style, write_file(call, content, staged, table, progress))
     qml = None if renderer is None else as_qml(renderer, content.wkb_type)
-    if qml is not None and not is_geopackage:
-        staged.with_suffix(".qml").write_text(qml, encoding="utf-8")
+    geopackage.store(staged, None, table, qml)
 
     def publish() -> str:
-        if not is_geopackage:
-            return load_when_done(call, output, move_into_place(staged, path), renderer)
         location = geopackage.publish_table(staged, path, table, qml)
-        if len(set(call.staging.tables[path])) > 1:
+        if len(set(taken)) > 1:
             location = f"{path}|layername={table}"
-        if destination.is_temporary:
+        if destination.in_memory:
             layer = QgsVectorLayer(location, call.algorithm.parameterDefinition(output).description(), "ogr")
             location = call.context.temporaryLayerStore().addMapLayer(layer).id()
         return load_when_done(call, output, location, renderer)
 
-    call.staging.on_publish(output, publish)
+    call.staging.on_publish(output, publish, may_fail=path.exists())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .. import limits
 from ..arrays import Flags, Floats, Ints
@@ -58,12 +59,8 @@ class TrainingSet:
             seed=options.seed,
             progress=progress,
         )
+        self.real_labels = real_labels
         self.is_oversampled = len(self.labels) > len(real_labels)
-        before, after = (
-            np.bincount(labels, minlength=len(task.target.labels)) / len(labels)
-            for labels in (real_labels, self.labels)
-        )
-        self.share_correction = np.divide(before, after, out=np.ones_like(before), where=after > 0)
         self.columns = Columns.of(self.design.expand(numbers, codes), task.terms, drop_collinear=not penalised)
 
     def fit(
@@ -87,7 +84,14 @@ class TrainingSet:
             ]
         estimates = side_by_side(
             lambda problem, step: fit_logit(
-                self.columns, terms, problem[1], solver, subject=problem[0], start=problem[2], progress=step
+                self.columns,
+                terms,
+                problem[1],
+                solver,
+                subject=problem[0],
+                real=len(self.real_labels),
+                start=problem[2],
+                progress=step,
             ),
             problems,
             progress,
@@ -102,12 +106,34 @@ class TrainingSet:
             modelled=modelled,
             design=self.design,
             coefficients=np.vstack([estimate.coefficients for estimate in estimates]),
-            share_correction=self.share_correction,
+            share_correction=np.ones(len(classes)),
             softmax=softmax,
             iterations=max(len(estimate.losses) - 1 for estimate in estimates),
         )
+        if self.is_oversampled:
+            model = replace(model, share_correction=self._share_correction(model))
         warnings = sum((estimate.warnings for estimate in estimates), self.columns.warnings)
         return Fitted(model, tuple(estimates), warnings, self.is_oversampled)
+
+    def _share_correction(self, model: Classifier) -> Floats:
+        """Each class's real share over its share after oversampling, which is exact for one model of all classes.
+
+        Models against the rest are not, so their factors are tuned until the real rows' probabilities add up right.
+        """
+        real, size = len(self.real_labels), len(model.classes)
+        shares, balanced = (
+            np.bincount(labels, minlength=size) / len(labels) for labels in (self.real_labels, self.labels)
+        )
+        factors, modelled = np.divide(shares, balanced, out=np.ones(size), where=balanced > 0), list(model.modelled)
+        if size > 2 and not model.softmax:
+            rows = self.columns.matrix[: real : 1 + real // 100_000]
+            chances = expit(np.maximum(self.columns.forward(model.coefficients) @ rows.T, -300))
+            for _ in range(50):
+                found = factors[modelled] * (chances @ (1 / (factors[modelled] @ chances))) / len(rows)
+                factors[modelled] *= np.clip(shares[modelled] / found, 0.1, 10)
+                if np.allclose(found, shares[modelled], rtol=1e-4, atol=0):
+                    break
+        return factors
 
 
 def unpenalised(kind: str, *, softmax: bool = False) -> Learner:

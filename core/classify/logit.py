@@ -53,9 +53,20 @@ def null_llf(labels: Ints) -> float:
 
 
 def fit_logit(
-    columns: Columns, terms: Terms, labels: Ints, solver: Solver, *, subject: str, start: Floats, progress: Progress
+    columns: Columns,
+    terms: Terms,
+    labels: Ints,
+    solver: Solver,
+    *,
+    subject: str,
+    real: int,
+    start: Floats,
+    progress: Progress,
 ) -> Estimate:
-    """`start` has a row for each row of coefficients wanted. `subject` names the classes in messages."""
+    """`start` has a row for each row of coefficients wanted. `subject` names the classes in messages.
+
+    The first `real` rows are the features, and any others come from oversampling.
+    """
     is_term = (columns.kept > 0) | (not terms.intercept)
     l1 = solver.strength * solver.l1_ratio * is_term / columns.spread
     l2 = solver.strength * (1 - solver.l1_ratio) * is_term / columns.spread**2
@@ -68,7 +79,7 @@ def fit_logit(
         solution = newton(loss, first, l1, l2, solver.max_iter, solver.tolerance)
         # A category's effect is judged from 0 to 1, a number's over one standard deviation.
         unit = np.where(terms.is_indicator[columns.kept], columns.spread, 1)
-        culprits = _separating(solution, loss, unit, is_term) if not solver.strength else held
+        culprits = _separating(solution, loss, unit, is_term, real) if not solver.strength else held
         if culprits.any():
             names = listing((terms.names[at] for at in columns.kept[culprits]), 4)
             warnings.append(
@@ -124,14 +135,16 @@ def _descend(loss: LogLoss, columns: Columns, terms: Terms, solver: Solver, star
     return replace(found, coefficients=np.linalg.solve(back, found.coefficients.T).T)
 
 
-def _separating(solution: Solution, loss: LogLoss, unit: Floats, is_term: Flags) -> Flags:
+def _separating(solution: Solution, loss: LogLoss, unit: Floats, is_term: Flags, real: int) -> Flags:
     """The terms that separate the classes; none if the fit is sound."""
     direction = solution.runaway
     if direction is None:
         # Near separation: the estimates rest on a handful of doubtful rows, and are certain of all the others.
         scores = loss.design[:: 1 + len(loss.labels) // 5_000] @ solution.coefficients.T
         margin = np.abs(scores[:, 0]) if scores.shape[1] == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
-        few_in_doubt = solution.losses[-1] * len(loss.labels) < 3 * len(unit)
+        few_in_doubt = solution.losses[-1] * len(loss.labels) < 3 * len(unit) or np.bincount(
+            loss.labels[:real]
+        ).min() < 2 * len(unit)
         if np.median(margin) < (10 if few_in_doubt else 60):
             return np.zeros_like(is_term)
         direction = solution.coefficients

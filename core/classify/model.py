@@ -37,7 +37,7 @@ class Prediction:
 class Classifier:
     """`coefficients` has a row for each `modelled` class; with two classes only one is modelled.
 
-    `share_correction` is each class's real share over its share after oversampling.
+    `share_correction` multiplies each class's probability, to undo oversampling.
     """
 
     kind: str

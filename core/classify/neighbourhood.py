@@ -39,7 +39,7 @@ class Neighbourhood:
             return f"neighbours are about {now.usual_distance:,.0f} m away, against {self.usual_distance:,.0f} m in training"
         # A band holds features by area, so three times the spacing leaves a ninth of them.
         fewest = max(self.mean_count / _SPARSER**2, min(self.mean_count / 2, 3))
-        if now.usual_distance is None and now.mean_count < fewest:
+        if (now.usual_distance is None or (self.rule and self.rule.kind == "file")) and now.mean_count < fewest:
             return (
                 f"features have {now.mean_count:.1f} neighbours on average, against {self.mean_count:.1f} in training"
             )
@@ -56,6 +56,6 @@ class Neighbourhood:
 def _reach(weights: Weights, locations: Locations) -> Floats | None:
     """Each feature's distance to its farthest neighbour, under rules that reach as far as they must."""
     rule = weights.rule
-    if rule is None or not (rule.by_count or (rule.by_contact and locations.shapes is None)):
+    if rule is None or rule.by_distance or (rule.by_contact and locations.shapes) or not locations.has_points:
         return None
-    return weights.site_reduce(np.maximum, link_metres(weights, locations))[weights.site]
+    return np.nan_to_num(weights.site_reduce(np.maximum, link_metres(weights, locations)))[weights.site]

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..arrays import Array, Flags, Floats, Ints, content_order
-from ..categories import Label, read_categories
+from ..categories import Categories, Label, read_categories
 from ..errors import InputError, listing
 from ..weights.graph import Weights
 
@@ -72,6 +72,14 @@ class Predictors:
         if rows.all():
             return self
         return Predictors(*(_take_rows(table, rows) for table in (self.values, self.lags, self.codes)))
+
+    def unseen_categories(self, fields: Fields, categories: Mapping[str, Categories]) -> tuple[str, ...]:
+        return tuple(
+            f"In '{field.name}', the model never saw {listing(categories[field.name][codes < 0].labels)} with a label. "
+            "Those features get the average effect of the known categories."
+            for field, codes in zip(fields.categories, self.codes.T)
+            if (codes < 0).any()
+        )
 
     @cached_property
     def graph(self) -> tuple[Ints, sparse.csr_array]:

@@ -117,6 +117,7 @@ def prepare(
     weights = build_weights(places, neighbours, count=len(table), progress=progress) if spatial else None
     predictors = Predictors.of(fields, table, categories, weights)
     warnings = sum((field.warnings for field in categories.values()), classes.warnings)
+    warnings += predictors.unseen_categories(fields, categories)
     warnings += _restatements(fields, predictors, classes) + (() if weights is None else weights.warnings)
     on_map = places if places is not None and places.has_points else None
     return Task(terms, predictors, classes, _positive(classes, options.positive_class), on_map, options, warnings)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..classify.balance import balanced_counts
 from ..classify.tables import Rows
 from ..classify.workflow import Classification
 from ..errors import counted
@@ -92,7 +93,7 @@ def _strongest(result: Classification) -> str:
 
 def _data_blocks(result: Classification) -> Iterator[Block]:
     task, model = result.task, result.model
-    weights, fitted_rows = task.predictors.weights, result.fitted.estimates[0].n
+    weights = task.predictors.weights
     text = f"The model has {counted(len(model.design.terms.names), 'term')}."
     if weights is not None:
         text += f" A feature's neighbours are {weights}."
@@ -102,9 +103,7 @@ def _data_blocks(result: Classification) -> Iterator[Block]:
     counts = task.target.counts()
     columns = {"Class": map(str, model.classes), "Labelled": counts, "Share": map(percent, counts / counts.sum())}
     if result.fitted.is_oversampled:
-        columns["After oversampling"] = np.rint(counts / counts.sum() / model.share_correction * fitted_rows).astype(
-            int
-        )
+        columns["After oversampling"] = balanced_counts(counts, task.options.balance_ratio)
     columns["Predicted"] = np.bincount(result.prediction.label, minlength=len(counts))
     yield Table(list(columns), list(zip(*columns.values())))
     fields, scaling = model.design.terms.fields.numbers, model.design.scaling

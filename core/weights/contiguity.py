@@ -14,9 +14,10 @@ from scipy import sparse
 from ..arrays import Array, Flags, Floats, Ints
 from ..libraries import require
 from ..limits import check_links
-from ..locations import Shapes
+from ..locations import Shapes, check_coordinates
 from ..progress import Progress, in_threads, interruptibly, part, slices
 from .graph import Weights
+from .sites import rounding_of
 
 DEFAULT_TOLERANCE = 0.05
 _REMEDY = "Many shapes lie on top of each other. Remove the duplicates, or use the K nearest neighbours."
@@ -45,7 +46,7 @@ def contiguity_weights(shapes: Shapes, queen: bool, tolerance: float | None, pro
     # The default must stay small beside the shapes, whatever their units.
     reach = (DEFAULT_TOLERANCE if tolerance is None else tolerance) / shapes.metres_per_unit
     reach = min(reach, usual_size / 100) if tolerance is None else reach
-    reach = max(reach, 64 * np.finfo(float).eps * float(np.abs(outlines.vertex).max()))
+    reach = max(reach, rounding_of(outlines.vertex))
     queen = queen or outlines.inside_on_left is None
     exact, loose = interruptibly(lambda: _shared_exactly(outlines, queen, count), part(progress, 0.3, 0.6))
     near = _near_each_other(
@@ -64,9 +65,11 @@ def _outlines(shapely: Any, wkb: Array) -> tuple[_Outlines, float]:
     is_polygon = shapely.get_type_id(geometries) == 3
     is_hole = np.zeros(len(geometries), dtype=bool)
     if shapely.get_num_interior_rings(geometries).any():
-        geometries, polygon = shapely.get_rings(geometries, return_index=True)
-        owner, is_hole = owner[polygon], np.append(False, polygon[1:] == polygon[:-1])
+        rings, polygon = shapely.get_rings(geometries, return_index=True)
+        is_hole = np.concatenate([[False], polygon[1:] == polygon[:-1], is_hole[~is_polygon]])
+        geometries, owner = np.append(rings, geometries[~is_polygon]), np.append(owner[polygon], owner[~is_polygon])
     coordinates, ring = shapely.get_coordinates(geometries, return_index=True)
+    check_coordinates(coordinates)
     vertex = coordinates.view(complex).ravel()
     starts_edge = np.append(ring[1:] == ring[:-1], False)
     inside_on_left = None
@@ -124,22 +127,24 @@ def _near_each_other(shapely: Any, edges: _Edges, queen: bool, reach: float, pro
         once = edges.owner[mine] < edges.owner[theirs]
         mine, theirs = mine[once], theirs[once]
         which, place = _contacts(edges.start[mine], edges.end[mine], edges.start[theirs], edges.end[theirs], reach)
-        return edges.owner[mine[which]] * owners + edges.owner[theirs[which]], place
+        corners = np.column_stack([place.real, place.imag, -place.real, -place.imag])
+        return _boxes(edges.owner[mine[which]] * owners + edges.owner[theirs[which]], corners[:, : 0 if queen else 4])
 
     sample = padded[:: max(1, len(padded) // 200)]
     crowding = tree.query(shapely.linestrings(sample)).shape[1] / len(sample)
-    check_links(crowding * len(padded) / 4, _REMEDY)
+    check_links(crowding * len(padded) / 2, _REMEDY)
     found = in_threads(contacts, list(slices(len(padded), max(1, int(300_000 / crowding)))), progress)
-    pair, place = (np.concatenate(column) for column in zip(*found))
+    pairs, box = _boxes(*(np.concatenate(column) for column in zip(*found)))
+    if not queen:
+        pairs = pairs[np.hypot(box[:, 0] + box[:, 2], box[:, 1] + box[:, 3]) > 3 * reach]
+    return np.array(np.divmod(pairs, owners))
+
+
+def _boxes(pair: Ints, corners: Floats) -> tuple[Ints, Floats]:
+    """Each distinct pair, with the least of each column among its rows."""
     order = np.argsort(pair)
     pairs, starts = np.unique(pair[order], return_index=True)
-    if not queen and len(pairs):
-        spans = (
-            np.maximum.reduceat(v, starts) - np.minimum.reduceat(v, starts)
-            for v in (place.real[order], place.imag[order])
-        )
-        pairs = pairs[np.hypot(*spans) > 3 * reach]
-    return np.array(np.divmod(pairs, owners))
+    return pairs, np.minimum.reduceat(corners[order], starts) if corners.size else corners[: len(pairs)]
 
 
 def _contacts(a: Array, b: Array, c: Array, d: Array, reach: float) -> tuple[Ints, Array]:

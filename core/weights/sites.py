@@ -24,15 +24,17 @@ class Sites:
 
     @classmethod
     def of(cls, points: Floats, *, norm: int = 2) -> Sites:
-        order = spatial_order(points)
-        ordered = points.take(order, axis=0)
+        # Points that differ only in their last bits are one site; apart, they would all tie with each other.
+        snapped = np.rint(points / (rounding_of(points) / 4 or 1))
+        order = spatial_order(snapped, points)
+        ordered = snapped.take(order, axis=0)
         is_new = np.zeros(len(points), dtype=bool)
         is_new[0] = True
         for axis in ordered.T:
             is_new[1:] |= axis[1:] != axis[:-1]
         of_feature = np.empty(len(points), dtype=np.intp)
         of_feature[order] = np.cumsum(is_new) - 1
-        return cls(ordered.compress(is_new, axis=0), of_feature, np.bincount(of_feature), norm)
+        return cls(points.take(order[is_new], axis=0), of_feature, np.bincount(of_feature), norm)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -47,12 +49,16 @@ class Sites:
 
     @cached_property
     def rounding(self) -> float:
-        """How far rounding in the coordinates can move a distance."""
-        return float(64 * np.finfo(float).eps * np.abs(self.points).max())
+        return rounding_of(self.points)
 
     def slack(self, distance: Floats | float) -> Floats:
         """Distances that differ by no more than this are equal."""
         return np.asarray(self.rounding + 1e-9 * distance)
+
+
+def rounding_of(points: Array) -> float:
+    """How far rounding in the coordinates can move a distance."""
+    return float(64 * np.finfo(float).eps * np.abs(points).max())
 
 
 def spatial_order(points: Floats, tie_break: Array | None = None) -> Ints:
@@ -66,7 +72,7 @@ def spatial_order(points: Floats, tie_break: Array | None = None) -> Ints:
     repeats = np.flatnonzero(np.diff(key[order]) == 0)
     shared = np.union1d(repeats, repeats + 1)
     rows = order[shared]
-    last_resort = [] if tie_break is None else [tie_break[rows]]
+    last_resort = [] if tie_break is None else list(np.atleast_2d(tie_break[rows].T))
     order[shared] = rows[np.lexsort([*last_resort, *points[rows].T, key[rows]])]
     return order
 

@@ -257,3 +257,12 @@ def test_training_continues_in_the_same_model_file(tmp_path):
     assert "did not converge" in log
     assert run("logisticregression", scene(), START_MODEL=tmp_path / "m.json", **descend)["LOSS"] < first["LOSS"]
     assert load_model(tmp_path / "m.json").iterations == 6
+
+
+def test_the_training_areas_weights_file_is_not_used_for_another_area(tmp_path):
+    weights = run("buildweights", scene(), ID_FIELD="key", OUTPUT=tmp_path / "w.gal")["OUTPUT"]
+    run(
+        "slxclassify", scene(), TARGET="label", FIELDS=["a"], WEIGHTS=6, WEIGHTS_FILE=weights, MODEL=tmp_path / "m.json"
+    )
+    with pytest.raises(QgsProcessingException, match="weights file does not suit these features"):
+        run("applymodel", scene(key=COLUMNS["key"][::-1]), MODEL=tmp_path / "m.json")

@@ -17,7 +17,7 @@ def test_the_style_is_kept_with_the_layer_and_only_null_is_grey(tmp_path, algori
         b=[None, *COLUMNS["b"][1:-1].tolist(), 1e5],
         label=COLUMNS["label"] == "up",
     )
-    changes = {"TARGET": None} if algorithm == "applymodel" else {}
+    changes = {"applymodel": {"TARGET": None}, "localmoran": {"CORRECTION": 1, "SIGNIFICANCE": 0.3}}.get(algorithm, {})
     result = opened(
         run_on(algorithm, layer, OUTPUT=output if ":" in output else tmp_path / output, **changes)["OUTPUT"]
     )

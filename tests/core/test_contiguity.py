@@ -58,3 +58,8 @@ def test_real_polygons_agree_with_libpysal(name, kind):
     theirs = libpysal.graph.Graph.build_contiguity(frame, rook=kind == "rook").sparse
     expected = {(int(first), int(second)) for first, second in zip(*theirs.nonzero()) if first < second}
     assert touching(frame.geometry.to_numpy(), kind, tolerance=0) == expected
+
+
+def test_a_placeholder_vertex_is_refused():
+    with pytest.raises(InputError, match="too large to be real"):
+        touching([*squares(), shapely.Polygon([(0, 0), (1, 0), (-3.4e38, -3.4e38)])])

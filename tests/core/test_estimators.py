@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -50,3 +51,11 @@ def test_the_clusterer_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), core.KMeansClusterer())
     assert pipeline.fit_predict(blobs).tolist() == pipeline.predict(blobs).tolist() == [0] * 250 + [1] * 150 + [2] * 100
     assert pipeline.score(blobs) == pytest.approx(-pipeline[-1].inertia_) and "3 clusters" in pipeline[-1].summary()
+
+
+def test_data_frames_are_read_by_column_name_and_their_missing_labels_are_unlabelled():
+    frame = pd.DataFrame(VALUES, columns=["a", "b"])
+    target = pd.Series(VALUES[:, 0] + VALUES[::-1, 1] > 0, dtype="Int64").where(np.arange(500) % 2 == 0)
+    fitted = core.LogisticClassifier().fit(frame, target.to_frame())
+    assert fitted.classes_.tolist() == [0, 1]
+    assert fitted.score(frame[["b", "a"]], target) == fitted.result_.accuracy

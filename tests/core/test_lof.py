@@ -80,3 +80,13 @@ def test_scores_beside_a_large_stack_stay_ordinary():
 def test_contamination_flags_that_share():
     result = spatial_lof(XY, contamination=0.1)
     assert set(np.flatnonzero(result.is_outlier)) == set(np.argsort(result.score)[-30:])
+
+
+@pytest.mark.parametrize("file_distances", [True, False])
+def test_a_band_in_a_file_is_cut_to_the_k_nearest_too(tmp_path, file_distances):
+    places, band = Locations.planar(XY, ids=np.arange(300)), Neighbours("band", k=10, distance=250)
+    save_weights(build_weights(places, band), places, tmp_path / "band.gwt")
+    found = spatial_lof(
+        places, Neighbours("file", k=10, path=str(tmp_path / "band.gwt")), file_distances=file_distances
+    )
+    np.testing.assert_allclose(found.score, spatial_lof(XY, band).score)

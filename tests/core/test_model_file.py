@@ -122,3 +122,13 @@ def test_extremes_odd_combinations_and_unseen_categories_are_unfamiliar():
     applied = core.apply_classifier(model, new)
     assert applied.is_unfamiliar.tolist() == [False, True, True, True]
     assert "never saw 'lava'" in applied.warnings[0] and np.isfinite(applied.prediction.probabilities).all()
+
+
+def test_a_feature_rounded_by_its_file_is_still_not_its_own_neighbour():
+    result = core.slx_classify(VALUES, TARGET, XY, validation="none")
+    rounded = core.apply_classifier(
+        result.model, Features(VALUES.round(7), XY.round(3)), reference=Features(VALUES, XY)
+    )
+    np.testing.assert_allclose(rounded.prediction.probabilities, result.probabilities, atol=1e-5)
+    edited = core.apply_classifier(result.model, Features(VALUES[:2] + 0.1, XY[:2]), reference=Features(VALUES, XY))
+    assert "with other values: 2 features" in edited.warnings[0]

@@ -74,3 +74,11 @@ def test_a_sample_keeps_the_near_pairs_the_findings_and_the_curve(max_distance):
     for least, cloud in zip(nearest, (whole.cloud, sample.cloud)):
         np.minimum.at(least, np.append(cloud.first, cloud.second), np.tile(cloud.distance, 2))
     np.testing.assert_array_equal(*nearest)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_gross_outlier_among_six_scattered_features(seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(10, 1, (6, 3))
+    values[2] = 40
+    assert np.flatnonzero(variogram_cloud(values, random.random((6, 2)) * 100).is_outlier).tolist() == [2]

@@ -123,3 +123,20 @@ def test_a_ratio_that_is_met_changes_nothing():
     met = slx_classify(values, target, xy, balance="smote", balance_ratio=0.1)
     np.testing.assert_array_equal(met.probabilities, slx_classify(values, target, xy).probabilities)
     assert np.isfinite(met.fitted.estimates[0].std_errors).all()
+
+
+def test_models_against_the_rest_keep_the_real_shares_after_oversampling():
+    xy, values, _ = scene(3000)
+    target = np.digitize(2 * values[:, 0] + np.random.default_rng(1).logistic(size=3000), [1, 4, 6])
+    result = slx_classify(values, target, xy, balance="smote", validation="none")
+    np.testing.assert_allclose(result.probabilities.sum(0), np.bincount(target), rtol=1e-3)
+
+
+@pytest.mark.parametrize("method", [slx_classify, sar_classify])
+def test_a_separating_category_and_one_that_no_labelled_feature_has_are_named(method):
+    xy, values, target = scene(300)
+    kind = np.where((target == "yes") & (np.arange(300) < 60), "pure", "mixed").astype(object)
+    kind[-1], target[-1] = "new", None
+    result = method(values, target, xy, categories={"kind": kind}, validation="none")
+    assert all(any(words in warning for warning in result.warnings) for words in ("by 'kind=pure'", "never saw 'new'"))
+    assert np.isnan(result.fitted.estimates[0].std_errors[0]).tolist()[-2:] == [False, True]

@@ -160,3 +160,8 @@ def test_libpysal_weights_are_accepted_and_agree():
     xy = np.random.default_rng(2).random((100, 2))
     for theirs in (libpysal.graph.Graph.build_knn(xy, 5), libpysal.weights.KNN.from_array(xy, 5)):
         np.testing.assert_allclose(build_weights(None, theirs).to_sparse().toarray(), dense(xy, k=5))
+
+
+def test_points_that_differ_only_by_rounding_are_one_stack():
+    xy = 5e6 + np.random.default_rng(0).uniform(0, 1e-8, (20_000, 2))
+    assert build_weights(xy).matrix.nnz < 100

@@ -67,7 +67,7 @@ def test_anything_else_names_the_library_and_the_command(profile, tmp_path, pack
 
 def test_the_button_installs_just_what_is_missing_and_qgis_process_finds_it(tmp_path):
     profile = Profile(tmp_path)
-    seen = profile.desktop(Path(__file__).with_name("press_install.py"))
+    seen = profile.desktop(Path(__file__).with_name("press_install.py"), seconds=600)
     assert (
         all(package in seen["question"] for package in NEED_MORE)
         and "are installed" in seen["outcome"]

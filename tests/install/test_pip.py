@@ -51,4 +51,4 @@ def test_the_documented_standalone_script(tmp_path, wheel):
         r"```python\n(.*?register_provider.*?)```", (ROOT / "docs" / "scripting.md").read_text(), re.DOTALL
     )[1]
     (tmp_path / "script.py").write_text(script)
-    assert "3 outliers" in call(sys.executable, "script.py", folder=tmp_path, variables=os.environ)
+    assert "Outliers: 1" in call(sys.executable, "script.py", folder=tmp_path, variables=os.environ)

@@ -23,12 +23,15 @@ def registered():
 
 
 def run_dialog_opened_by(opener, driver, picture):
-    """Press Run in the modal dialog that `opener` shows; return the layers that arrive, and the log."""
+    """Press Run in the dialog that `opener` shows; return the layers that arrive, and the log."""
     before, found = styles(), {}
 
     def drive():
-        dialog = QApplication.activeModalWidget()
-        if not isinstance(dialog, QgsProcessingAlgorithmDialogBase):
+        dialogs = [
+            each for each in QApplication.topLevelWidgets() if isinstance(each, QgsProcessingAlgorithmDialogBase)
+        ]
+        dialog = next((each for each in dialogs if each.isVisible()), None)
+        if dialog is None:
             QTimer.singleShot(50, drive)
             return
         try:
@@ -58,14 +61,11 @@ def run_batch(folder, driver):
     panel.checkLoadLayersOnCompletion.setChecked(True)
     before = styles()
     for row, name in enumerate(["meuse", "world"]):
-        panel.setRowValues(
-            row,
-            {
-                "INPUT": QgsProject.instance().mapLayersByName(name)[0].id(),
-                "OUTPUT": str(folder / f"batch_{name}.gpkg"),
-            },
-            panel.context,
+        source, output = (panel.parameter_to_column[each] for each in ("INPUT", "OUTPUT"))
+        panel.wrappers[row][source].setParameterValue(
+            QgsProject.instance().mapLayersByName(name)[0], panel.processing_context
         )
+        panel.tblParameters.cellWidget(row + 1, output).setValue(str(folder / f"batch_{name}.gpkg"))
     dialog.runAlgorithm()
     driver.wait_for(lambda: len(styles()) == len(before) + 2, 30)
     dialog.close()
