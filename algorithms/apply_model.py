@@ -178,7 +178,8 @@ def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) ->
     needed, given = [*numbers, *categories], call.fields("FIELDS")
     if given and len(given) not in (len(numbers), len(needed)):
         raise InputError(
-            f"The model uses {len(needed)} fields, and {len(given)} stand-ins are given. Give one for each of {listing(needed, 30)}, in that order."
+            f"The model uses {len(needed)} fields, and {len(given)} stand-ins are given. Give one for each of "
+            f"{listing(needed, 30)}, in that order."
         )
     # The dialog lists fields in the layer's order, so the model's own names in any order mean themselves.
     names = needed if set(given) <= set(needed) else given + needed[len(given) :]
@@ -189,6 +190,7 @@ def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) ->
     missing = [name for name in names if fields.lookupField(name) < 0]
     if missing:
         raise InputError(
-            f"The layer lacks the model's fields {listing(missing)}. Choose stand-ins (FIELDS) for {listing(needed, 30)}, in that order."
+            f"The layer lacks the model's fields {listing(missing)}. Choose stand-ins (FIELDS) for "
+            f"{listing(needed, 30)}, in that order."
         )
     return names[: len(numbers)], names[len(numbers) :]

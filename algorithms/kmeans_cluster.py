@@ -42,7 +42,8 @@ class KMeansCluster(Algorithm):
             "Choose the number by",
             ["Elbow", "Silhouette"],
             rare=True,
-            help="The elbow is where more clusters stop helping much. The silhouette favours clusters that stand clearly apart.",
+            help="The elbow is where more clusters stop helping much. The silhouette favours clusters that stand "
+            "clearly apart.",
         )
         params.add_number(
             self,

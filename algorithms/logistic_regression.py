@@ -49,7 +49,8 @@ class LogisticRegression(Algorithm):
             "Strength of the penalty",
             decimals=8,
             rare=True,
-            help="Multiplies the penalty that is added to the mean log-loss. If not set, it is chosen by cross-validation.",
+            help="Multiplies the penalty that is added to the mean log-loss. If not set, it is chosen by "
+            "cross-validation.",
         )
         params.add_number(
             self,
@@ -81,7 +82,8 @@ class LogisticRegression(Algorithm):
             "Solver",
             ["Automatic", "Gradient descent"],
             rare=True,
-            help="Automatic is Newton's method, which is quick and exact. Gradient descent takes steps at the learning rate.",
+            help="Automatic is Newton's method, which is quick and exact. Gradient descent takes steps at the "
+            "learning rate.",
         )
         params.add_number(
             self,
@@ -109,14 +111,16 @@ class LogisticRegression(Algorithm):
             default=1e-6,
             decimals=12,
             rare=True,
-            help="The fit has converged when no weight moves by more than this; for gradient descent, when no slope is steeper.",
+            help="The fit has converged when no weight moves by more than this; for gradient descent, when no slope "
+            "is steeper.",
         )
         params.add_file(
             self,
             "START_MODEL",
             "Saved model to continue from",
             files=params.MODEL_FILES,
-            help="Training starts at its weights and keeps its scaling. The fields, classes and degree must be the same.",
+            help="Training starts at its weights and keeps its scaling. The fields, classes and degree must be the "
+            "same.",
         )
         classifier_params.add_balance(self)
         classifier_params.add_validation_and_outputs(self)

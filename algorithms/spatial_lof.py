@@ -34,7 +34,8 @@ class SpatialLof(Algorithm):
             "MEASURE",
             "Measure isolation by",
             ["Location", "Values of fields", "Distances in a weights file"],
-            help="By values, a feature is isolated when few others have similar ones. A GWT file can hold travel times.",
+            help="By values, a feature is isolated when few others have similar ones. A GWT file can hold travel "
+            "times.",
         )
         params.add_fields(self, "FIELDS", "Numbers to compare", optional=True, help="Only for isolation by values.")
         neighbours.add_weights(self, k=20)
@@ -48,7 +49,8 @@ class SpatialLof(Algorithm):
             high=1,
             decimals=5,
             rare=True,
-            help="Such as 0.05 for the highest 5%. With a reference layer, the cut-off is where that share of the reference lies.",
+            help="Such as 0.05 for the highest 5%. With a reference layer, the cut-off is where that share of the "
+            "reference lies.",
         )
         params.add_choice(
             self,

@@ -112,7 +112,8 @@ def apply_classifier(
         islands = int(weights.is_island[row].sum())
         if islands:
             warnings += (
-                f"{counted(islands, 'island')} (features with no neighbours) found; the training mean stands in for their lags.",
+                f"{counted(islands, 'island')} (features with no neighbours) found; the training mean stands in for "
+                "their lags.",
             )
 
     classes, truth, scores = model.classes, None, None
@@ -150,11 +151,13 @@ def _own_weights(model: Classifier, places: Locations, rule: Any, progress: Prog
         mismatch = model.neighbourhood.mismatch(weights, places)
     if mismatch and rule.kind == "file":
         raise InputError(
-            f"The weights file does not suit these features: {mismatch}. Choose their own file (WEIGHTS_FILE), or supply a REFERENCE."
+            f"The weights file does not suit these features: {mismatch}. Choose their own file (WEIGHTS_FILE), or "
+            "supply a REFERENCE."
         )
     if mismatch:
         raise InputError(
-            f"These features are too sparse for their neighbours to mean what they did in training: {mismatch}. {_SUPPLY}"
+            f"These features are too sparse for their neighbours to mean what they did in training: {mismatch}. "
+            f"{_SUPPLY}"
         )
     return weights
 

@@ -89,7 +89,8 @@ def check_categorical(field: Categories, *, role: str, most: int) -> None:
         kind = "a continuous measurement or an identifier" if numeric else "an identifier or free text"
         limit = f" (the limit is {most:,})" if distinct > most else ""
         raise InputError(
-            f"The field '{field.name}' has {distinct:,} distinct values in {filled:,} features{limit}, so it looks like "
+            f"The field '{field.name}' has {distinct:,} distinct values in {filled:,} features{limit}, so it looks "
+            "like "
             f"{kind} and cannot be {role}. Choose a field with a few repeated classes, or group its values first."
         )
 

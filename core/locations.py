@@ -148,11 +148,13 @@ def onto_sphere(degrees: Floats) -> Floats:
     """Longitude and latitude as x, y and z in metres."""
     if (np.abs(degrees[:, 0]) > 540).any():
         raise InputError(
-            f"A longitude is {np.nanmax(np.abs(degrees[:, 0])):,.6g} degrees east or west. Set the layer's real CRS, or remove such placeholders."
+            f"A longitude is {np.nanmax(np.abs(degrees[:, 0])):,.6g} degrees east or west. Set the layer's real CRS, "
+            "or remove such placeholders."
         )
     if (np.abs(degrees[:, 1]) > 90.000001).any():
         raise InputError(
-            f"The coordinates should be longitude and latitude, but a latitude is {np.nanmax(np.abs(degrees[:, 1])):,.6g}. "
+            "The coordinates should be longitude and latitude, but a latitude is "
+            f"{np.nanmax(np.abs(degrees[:, 1])):,.6g}. "
             "Set the layer's real CRS, or swap x and y."
         )
     # One spelling for the antimeridian and for each pole, so that points there coincide exactly.

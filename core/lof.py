@@ -26,7 +26,7 @@ METRICS = ("euclidean", "manhattan")
 
 @dataclass(frozen=True)
 class Isolation:
-    """`score` is about 1 for an ordinary feature and larger for an isolated one; an island has NaN and is an outlier."""
+    """`score` is about 1 if ordinary, and larger if isolated. An island has NaN and is an outlier."""
 
     score: Floats
     is_outlier: Flags
@@ -144,7 +144,7 @@ def _file_distances(
 def _nearest_in_file(weights: Weights, lengths: Floats, k: int, residents: int) -> tuple[Weights, Floats]:
     """Cut a full table or a band to the K nearest, or density would cancel. A file of so many nearest is kept whole."""
     counts = np.diff(weights.matrix.indptr)
-    if counts.max() <= k or (counts == counts[0]).all() and counts[0] < residents - 1:
+    if counts.max() <= k or ((counts == counts[0]).all() and counts[0] < residents - 1):
         return weights, lengths
     ranked = lengths[np.lexsort([lengths, weights.link_sources()])]
     kept = lengths <= weights.for_links(ranked[weights.matrix.indptr[:-1] + np.minimum(counts, k) - 1])

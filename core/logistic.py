@@ -67,7 +67,8 @@ def logistic_regression(
     """
     if penalty not in PENALTIES or multiclass not in MULTICLASS or solver not in SOLVERS:
         raise InputError(
-            f"The penalty must be one of {listing(PENALTIES)}; multiclass {listing(MULTICLASS)}; the solver {listing(SOLVERS)}."
+            f"The penalty must be one of {listing(PENALTIES)}; multiclass {listing(MULTICLASS)}; the solver "
+            f"{listing(SOLVERS)}."
         )
     if degree < 1 or max_iter < 1 or learning_rate <= 0 or (strength or 0) < 0 or not 0 <= l1_ratio <= 1:
         raise InputError(

@@ -78,7 +78,8 @@ def _from_text(texts: list[str], field: str) -> Floats:
     grouped = [text for text, word in tidy.items() if grouping in word]
     if grouped and all(sum(map(tidy[text].count, ".,")) == 1 for text in grouped):
         raise InputError(
-            f"In the field '{field}', '{grouped[0]}' is ambiguous: beside '{(not_point or not_comma)[0]}', its mark could "
+            f"In the field '{field}', '{grouped[0]}' is ambiguous: beside '{(not_point or not_comma)[0]}', its mark "
+            "could "
             "be for thousands or a slip. Write all its numbers without thousands marks."
         )
     marks = str.maketrans(",", ".", ". '") if not_point else str.maketrans("", "", ", '")

@@ -14,7 +14,8 @@ _QUARTILE_TO_SD = float(1 / special.ndtri(0.875))
 def robust_spread(differences: Floats, *, rounding: float) -> float:
     """The standard deviation that the typical size of these differences implies; 0 only if they are all nil.
 
-    The upper quartile counts too where there are enough of them, since real differences have heavy tails. Where so many are nil that their median says little, the share and typical size of the others stand in.
+    The upper quartile counts too where there are enough of them, since real differences have heavy tails.
+    Where so many are nil that their median says little, the share and typical size of the others stand in.
     """
     sizes = np.abs(differences)
     others = np.sort(sizes[sizes > rounding])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingUtils, QgsProject, QgsVectorLayer
+from qgis.core import QgsMarkerSymbol, QgsProcessingModelAlgorithm, QgsProcessingUtils, QgsProject, QgsVectorLayer
 
 FOLDER = Path(__file__).resolve().parents[1] / "samples"
 FIRST = "lucas_houses"
@@ -21,6 +21,10 @@ def sample_layer(name: str) -> QgsVectorLayer:
     copy = shutil.copyfile(FOLDER / f"{name}.gpkg", QgsProcessingUtils.generateTempFilename(f"{name}.gpkg"))
     layer = QgsVectorLayer(str(copy), name, "ogr")
     layer.setCustomProperty("spatial_learn/sample", True)
+    if name == FIRST:  # faint, so that results stand out on top of it
+        layer.renderer().setSymbol(
+            QgsMarkerSymbol.createSimple({"color": "#b0b0b0", "size": "0.6", "outline_style": "no"})
+        )
     if not project.crs().isValid() or not project.count():
         project.setCrs(layer.crs())
     project.addMapLayer(layer, False)

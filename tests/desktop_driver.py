@@ -42,7 +42,7 @@ def main():
             seen, type("Driver", (), tools), Path(os.environ["TEST_FOLDER"])
         )
     except BaseException:
-        seen["crash"] = traceback.format_exc()
+        seen.setdefault("crash", traceback.format_exc())
     Path(os.environ["TEST_FOLDER"], "seen.json").write_text(json.dumps(seen))
     os._exit(0)
 

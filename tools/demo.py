@@ -75,7 +75,8 @@ def main(folder: Path) -> None:
     project.write(str(folder / "demo.qgz"))
     project.clear()
     print(
-        f"\nThe layers (.gpkg), reports (.html) and maps (.png) are in {folder}\nOpen {folder / 'demo.qgz'} in QGIS to see them all."
+        f"\nThe layers (.gpkg), reports (.html) and maps (.png) are in {folder}\nOpen {folder / 'demo.qgz'} in QGIS "
+        "to see them all."
     )
 
 

@@ -18,9 +18,9 @@ CACHE = Path(os.environ.get("SPATIAL_LEARN_CACHE") or Path.home() / ".cache" / "
 class Environment:
     """Packages from conda-forge and then from pip. Another list of packages is another folder."""
 
-    def __init__(self, name: str, conda: Sequence[str], pip: Sequence[str] = ()) -> None:
+    def __init__(self, name: str, conda: Sequence[str], pip: Sequence[str] = (), folder: Path = CACHE) -> None:
         self.name, self.conda, self.pip = name, list(conda), list(pip)
-        self.prefix = CACHE / f"{name}-{hashlib.sha256(repr((self.conda, self.pip)).encode()).hexdigest()[:8]}"
+        self.prefix = folder / f"{name}-{hashlib.sha256(repr((self.conda, self.pip)).encode()).hexdigest()[:8]}"
 
     def changed(self, name: str, *, conda: Sequence[str] = (), pip: Sequence[str] = ()) -> Environment:
         """With these packages added, or put in place of those of the same name."""
@@ -106,6 +106,7 @@ def _fetch_micromamba(prefix: Path) -> None:
         [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", str(library), "py-rattler"]
     ):
         sys.exit(
-            "pip could not fetch a conda client. Install pip (Debian: apt install python3-pip), or put micromamba on the PATH."
+            "pip could not fetch a conda client. Install pip (Debian: apt install python3-pip), or put micromamba on "
+            "the PATH."
         )
     _call([sys.executable, Path(__file__).with_name("fetch_micromamba.py"), library, prefix])

@@ -64,7 +64,10 @@ def _parameter_row(parameter: Any) -> str:
         ": " + ", ".join(f"{at} {option}" for at, option in enumerate(parameter.options())) if kind == "choice" else ""
     )
     star = " \\*" * bool(flags & Qgis.ProcessingParameterFlag.Advanced)
-    return f"| `{parameter.name()}`{star} | {kind} | {default} | {parameter.description()}{options}. {escape(parameter.help())} |"
+    return (
+        f"| `{parameter.name()}`{star} | {kind} | {default} | {parameter.description()}{options}. "
+        f"{escape(parameter.help())} |"
+    )
 
 
 def translation_template() -> str:
@@ -100,7 +103,8 @@ def translation_template() -> str:
         f'<message><source>{escape(text)}</source><translation type="unfinished"/></message>\n'
         for text in sorted(texts)
     )
-    return f'<?xml version="1.0" encoding="utf-8"?>\n<TS version="2.1"><context><name>{CONTEXT}</name>\n{messages}</context></TS>\n'
+    context = f"<context><name>{CONTEXT}</name>\n{messages}</context>"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<TS version="2.1">{context}</TS>\n'
 
 
 def example_model() -> Model:

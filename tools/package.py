@@ -8,9 +8,22 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = (
-    "*.py", "metadata.txt", "LICENSE", "README.md", "CHANGELOG.md", "algorithms/**/*.py", "core/**/*.py", "desktop/*.py",
-    "icons/*.svg", "i18n/*.qm", "samples/*.gpkg", "samples/*.model3", "samples/README.md", "docs/**/*.md", "docs/images/*.png",
-)  # fmt: skip
+    "*.py",
+    "metadata.txt",
+    "LICENSE",
+    "README.md",
+    "CHANGELOG.md",
+    "algorithms/**/*.py",
+    "core/**/*.py",
+    "desktop/*.py",
+    "icons/*.svg",
+    "i18n/*.qm",
+    "samples/*.gpkg",
+    "samples/*.model3",
+    "samples/README.md",
+    "docs/**/*.md",
+    "docs/images/*.png",
+)
 
 
 def build_zip(folder: Path = ROOT / "dist") -> Path:

@@ -42,9 +42,11 @@ def test_versions(arguments: list[str]) -> None:
 
 def test_postgis(arguments: list[str]) -> None:
     """Test PostGIS layers against a server that is started for the purpose."""
-    server = Environment("postgis", ["postgis"])
-    server.run("true")
-    QGIS.run(*PYTEST, "tests/postgis", *arguments, POSTGRES_PREFIX=str(server.prefix))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # under root the server runs as another user, who cannot read root's cache
+        server = Environment("postgis", ["postgis"], folder=Path(folder))
+        server.run("true")
+        QGIS.run(*PYTEST, "tests/postgis", *arguments, POSTGRES_PREFIX=str(server.prefix))
 
 
 def test_install(arguments: list[str]) -> None:

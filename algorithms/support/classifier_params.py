@@ -37,7 +37,8 @@ def add_balance(algorithm: params.Alg) -> None:
         "Oversampling of rare classes",
         ["None", "Random copies", "SMOTE (blends of similar features)"],
         rare=True,
-        help="Finds more of a rare class, at some cost in overall accuracy. The probabilities are corrected back to the real shares.",
+        help="Finds more of a rare class, at some cost in overall accuracy. The probabilities are corrected back to "
+        "the real shares.",
     )
     params.add_number(
         algorithm,
@@ -57,7 +58,8 @@ def add_validation_and_outputs(algorithm: params.Alg) -> None:
         "Validation",
         ["Spatial blocks", "Random folds", "Random hold-out", "None"],
         rare=True,
-        help="Which features are hidden from the model to score it. Spatial blocks show how it would do in a new area. The final model always learns from all of them.",
+        help="Which features are hidden from the model to score it. Spatial blocks show how it would do in a new "
+        "area. The final model always learns from all of them.",
     )
     params.add_number(
         algorithm,

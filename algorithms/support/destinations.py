@@ -52,7 +52,8 @@ def find_destinations(
             place = destination.path.resolve(), (destination.table or "").lower()
             if place in taken:
                 raise InputError(
-                    f"Two outputs are both to be written to '{destination.table or destination.path}'. Give each its own name."
+                    f"Two outputs are both to be written to '{destination.table or destination.path}'. Give each its "
+                    "own name."
                 )
             taken.add(place)
     return found
@@ -96,7 +97,8 @@ def _layer_path(file: str, table: str) -> Path:
         raise InputError(f"A GeoPackage keeps its styles in '{STYLES_TABLE}'. Choose another name for the table.")
     if suffix != ".gpkg" and (table or (suffix in _CONTAINERS and path.exists() and len(table_names(path)) > 1)):
         raise InputError(
-            f"Writing '{path.name}' would replace the whole file, with any other tables in it. Choose a new file, or a GeoPackage."
+            f"Writing '{path.name}' would replace the whole file, with any other tables in it. Choose a new file, or "
+            "a GeoPackage."
         )
     return path.with_suffix(suffix) if suffix in (".shp", ".dbf") else path
 

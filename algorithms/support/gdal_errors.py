@@ -43,4 +43,6 @@ def gdal_dataset(path: object, flags: int = 0, **options: list[str]) -> Iterator
         try:
             yield dataset
         finally:
-            getattr(dataset, "Close", dataset.FlushCache)()  # before GDAL 3.8, it closes with its last reference
+            if hasattr(dataset, "Close"):  # before GDAL 3.8, it closes with its last reference
+                with gdal.ExceptionMgr(useExceptions=False):  # a Close that raises is later repeated, and crashes
+                    dataset.Close()

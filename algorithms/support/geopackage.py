@@ -58,7 +58,7 @@ def existing_tables(path: Path) -> dict[str, bool]:
 
 
 def table_name(destination: Destination, path: Path, purpose: str, taken: list[str]) -> str:
-    """The table asked for. Otherwise the file's own name, unless that would replace an input or someone else's table."""
+    """The table asked for, or else the file's name, unless that would replace an input or someone else's table."""
     if destination.table:
         return destination.table
     tables = existing_tables(path)

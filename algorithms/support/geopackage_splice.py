@@ -80,7 +80,10 @@ class _Layout:
 
         self.table, self.is_table = table, holds(table)
         self.key: str = (first("SELECT name FROM pragma_table_info(?, ?) WHERE pk", table, schema) or [""])[0]
-        described = "SELECT column_name, upper(geometry_type_name), srs_id, z > 0, m > 0 FROM {}.gpkg_geometry_columns WHERE table_name = ?"
+        described = (
+            "SELECT column_name, upper(geometry_type_name), srs_id, z > 0, m > 0 FROM {}.gpkg_geometry_columns WHERE "
+            "table_name = ?"
+        )
         self.shape, *self.kind = (holds("gpkg_geometry_columns") and first(described, table)) or [None]
         self.index = f"rtree_{table}_{self.shape}"
         self.has_index = holds(f"{self.index}_node")
@@ -108,7 +111,10 @@ def _copy_rows(
 
     def insert(cells: list[Any], rows_each: int) -> int:
         given = ", ".join([f"({', '.join('?' * width)})"] * rows_each)
-        statement = "INSERT INTO main.{} ({}) SELECT {} FROM (VALUES {}) AS given CROSS JOIN input.{} AS old ON old.{} = given.column1"
+        statement = (
+            "INSERT INTO main.{} ({}) SELECT {} FROM (VALUES {}) AS given CROSS JOIN input.{} AS old ON old.{} = "
+            "given.column1"
+        )
         statement = statement.format(_quoted(new.table), into, picked, given, _quoted(old.table), _quoted(old.key))
         return database.executemany(statement, (cells[run] for run in slices(len(cells), rows_each * width))).rowcount
 

@@ -29,7 +29,8 @@ def add_weights(algorithm: params.Alg, *, k: int = 8, default: str = "nearest", 
             "From a weights file",
         ],
         default=KINDS.index(default),
-        help="Who counts as a feature's neighbour. K nearest suits any layer. Points touch where their Voronoi cells do.",
+        help="Who counts as a feature's neighbour. K nearest suits any layer. Points touch where their Voronoi cells "
+        "do.",
     )
     params.add_number(
         algorithm,
@@ -39,14 +40,16 @@ def add_weights(algorithm: params.Alg, *, k: int = 8, default: str = "nearest", 
         low=1,
         whole=True,
         rare=default != "nearest",
-        help="For K nearest, and for kernel and inverse distance when no distance is set. Features tied for the last place share it.",
+        help="For K nearest, and for kernel and inverse distance when no distance is set. Features tied for the last "
+        "place share it.",
     )
     params.add_number(
         algorithm,
         "DISTANCE",
         "Distance or bandwidth, in metres",
         rare=True,
-        help="Always metres, whatever the CRS. If not set, a band is the shortest that gives all but remote features a neighbour.",
+        help="Always metres, whatever the CRS. If not set, a band is the shortest that gives all but remote features "
+        "a neighbour.",
     )
     params.add_choice(
         algorithm,
@@ -89,7 +92,8 @@ def add_weights(algorithm: params.Alg, *, k: int = 8, default: str = "nearest", 
         "USE_FILE_VALUES",
         "Use a GWT file's values as weights",
         default=False,
-        help="Off, a GWT's links count equally, because GeoDa stores distances there. KWT and SWM values are always weights.",
+        help="Off, a GWT's links count equally, because GeoDa stores distances there. KWT and SWM values are always "
+        "weights.",
     )
 
 

@@ -109,7 +109,8 @@ def read(
         column[:] = read_numbers(rows.columns[at[name]], name)
         if (np.abs(column) > _LARGEST).any():
             raise InputError(
-                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such placeholders NULL."
+                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such "
+                "placeholders NULL."
             )
     labels = {name: read_categories(rows.columns[at[name]], name) for name in filter(None, [*categories, target])}
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(numbers, values.T)}
@@ -178,7 +179,8 @@ def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Gro
     if like is not None and like.ground is not None:
         if like.ground.crs.isValid() != source.crs.isValid():
             raise InputError(
-                "Only one of the input and the reference layer has a CRS, so they cannot be compared. Set the other's CRS."
+                "Only one of the input and the reference layer has a CRS, so they cannot be compared. Set the "
+                "other's CRS."
             )
         return like.ground
     if place is Place.YES and not source.crs.isValid() and not source.extent().isNull():
@@ -220,6 +222,7 @@ def _usable(call: Call, source: Source, lacking: dict[str, Flags], count: int) -
         )
     if causes:
         call.warn(
-            f"Left out for a missing value or location: {count - used.sum():,} of the {count:,} features in '{source.name}' ({causes}). Their results are NULL."
+            f"Left out for a missing value or location: {count - used.sum():,} of the {count:,} features in "
+            f"'{source.name}' ({causes}). Their results are NULL."
         )
     return used

@@ -45,7 +45,10 @@ def run(
     except QgsCsException:
         message = "The features cannot be transformed between the layers' coordinate systems. Check each layer's CRS."
     except OSError as error:
-        message = f"An output could not be written ({error.strerror or error}). Check that the disk has room, and that the file is not in use."
+        message = (
+            f"An output could not be written ({error.strerror or error}). Check that the disk has room, and that the "
+            "file is not in use."
+        )
     finally:
         call.staging.discard()
     # Raised out here, so that no traceback of the cause is chained to it.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +105,7 @@ def rising(column: Column) -> Style:
     edges = np.unique(np.quantile(values, np.linspace(0, 1, 6))).tolist()
     edges = edges * 2 if len(edges) == 1 else edges
     entries = []
-    for at, (low, high) in enumerate(zip(edges, edges[1:])):
+    for at, (low, high) in enumerate(pairwise(edges)):
         # The outer classes are open, so that rounding in a file cannot put a feature outside them.
         bounds = [f"{{value}} > {low!r}"] * (at > 0) + [f"{{value}} <= {high!r}"] * (at < len(edges) - 2)
         entries.append(

@@ -83,8 +83,10 @@ def fit_logit(
         if culprits.any():
             names = listing((terms.names[at] for at in columns.kept[culprits]), 4)
             warnings.append(
-                f"There is perfect or near separation of {subject} by {names}, so the true estimates would be infinite. "
-                "They are kept finite by a light penalty, and have no p-values. Leave out any field that restates the target."
+                f"There is perfect or near separation of {subject} by {names}, so the true estimates would be "
+                "infinite. "
+                "They are kept finite by a light penalty, and have no p-values. Leave out any field that restates "
+                "the target."
             )
             for held in (culprits, is_term):
                 prior = held / (len(labels) * (PRIOR_SD * unit) ** 2)

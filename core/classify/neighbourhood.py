@@ -36,7 +36,10 @@ class Neighbourhood:
         """How these neighbourhoods are much sparser than in training, if they are."""
         now = Neighbourhood.of(weights, locations)
         if self.usual_distance and now.usual_distance and now.usual_distance > _SPARSER * self.usual_distance:
-            return f"neighbours are about {now.usual_distance:,.0f} m away, against {self.usual_distance:,.0f} m in training"
+            return (
+                f"neighbours are about {now.usual_distance:,.0f} m away, against {self.usual_distance:,.0f} m in "
+                "training"
+            )
         # A band holds features by area, so three times the spacing leaves a ninth of them.
         fewest = max(self.mean_count / _SPARSER**2, min(self.mean_count / 2, 3))
         if (now.usual_distance is None or (self.rule and self.rule.kind == "file")) and now.mean_count < fewest:

@@ -59,7 +59,8 @@ def place_among(
         changed = (_match(known_places.points / _SAME_PLACE, places.points[row < 0] / _SAME_PLACE) >= 0).sum()
         if changed:
             warnings.append(
-                f"At the very place of a reference feature, but with other values: {counted(changed, 'feature')}. Each counts "
+                f"At the very place of a reference feature, but with other values: {counted(changed, 'feature')}. "
+                "Each counts "
                 "that one as a neighbour. If they are edited copies, take the originals out of the reference."
             )
     codes = known.codes.copy() if known.codes.size else np.zeros((len(known), own.codes.shape[1]), dtype=np.intp)

@@ -62,7 +62,7 @@ class Scores:
         return float(np.mean(areas)) if areas else np.nan
 
     def calibration(self, label: int) -> tuple[Floats, Floats]:
-        """The mean predicted and the observed share of a class, in tenths of probability that hold five rows or more."""
+        """A class's predicted and observed share, in each tenth of probability with five rows or more."""
         chance = self.prediction.probabilities[:, label]
         tenth = np.minimum(chance * 10, 9).astype(np.intp)
         rows = np.bincount(tenth)

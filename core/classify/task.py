@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,8 @@ def prepare(
         raise InputError("There is nothing to predict from. Choose at least one field.")
     if constant_columns(table).all() and all(len(field.levels) == 1 for field in fields.categories):
         raise InputError(
-            f"Every feature has the same value of {listing([*numbers, *categories])} (constant). Choose a field that varies."
+            f"Every feature has the same value of {listing([*numbers, *categories])} (constant). Choose a field that "
+            "varies."
         )
     terms = Terms(fields, degree, intercept)
     added = (balanced_counts(classes.counts(), options.balance_ratio) - classes.counts()).sum()
@@ -132,7 +134,8 @@ def _read_target(target: Any, name: str, count: int) -> Categories:
     if len(classes.labels) < 2:
         found = f"only one class, {listing(classes.labels)}" if classes.labels else "no labels"
         raise InputError(
-            f"The target '{classes.name}' has {found} among {counted(count, 'usable feature')}. Label features of at least two classes."
+            f"The target '{classes.name}' has {found} among {counted(count, 'usable feature')}. Label features of at "
+            "least two classes."
         )
     check_categorical(classes, role="the target", most=limits.CLASSES)
     return classes
@@ -178,4 +181,4 @@ def _restatements(fields: Fields, predictors: Predictors, classes: Categories) -
 
 def _ranges_apart(values: Floats, labels: Ints) -> bool:
     ranges = sorted((values[labels == label].min(), values[labels == label].max()) for label in np.unique(labels))
-    return all(lower[1] < upper[0] for lower, upper in zip(ranges, ranges[1:]))
+    return all(lower[1] < upper[0] for lower, upper in pairwise(ranges))

@@ -125,7 +125,8 @@ def _unlearnable_classes(task: Task, divisions: list[tuple[Flags, Flags]], score
             warnings.append(f"{rare} is too rare to hold any out, so the scores say nothing about it.")
         elif together == count:
             warnings.append(
-                f"{rare} lies wholly in one fold, so it could not be learned while held out, and counts as missed in the scores."
+                f"{rare} lies wholly in one fold, so it could not be learned while held out, and counts as missed in "
+                "the scores."
             )
         elif together > 0.9 * count or count < 10:
             warnings.append(f"{rare} is rare or lies mostly in one fold, so its scores are uncertain.")

@@ -25,7 +25,8 @@ def applied_report(result: Applied | Assigned) -> Report:
         what = f"The saved {TITLES[result.model.kind]} model predicted {{}} features"
     counts = np.bincount(places, minlength=len(names))
     sentences = [
-        f"{what.format(shown(total))}; the commonest result is '{names[counts.argmax()]}' ({percent(counts.max() / total)})."
+        f"{what.format(shown(total))}; the commonest result is '{names[counts.argmax()]}' "
+        f"({percent(counts.max() / total)})."
     ]
     figures = {"Features": shown(total), "Unfamiliar": shown(unfamiliar)}
     if scores is not None:

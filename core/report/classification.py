@@ -35,7 +35,8 @@ def classification_report(result: Classification, effects: Rows | None = None) -
     )
     sentences = [
         "The fit did not converge, so these results are provisional." * (not result.converged),
-        f"The model predicts {what}, and is right for {percent(result.accuracy)} of the features {_WHERE[validation.scheme]}; "
+        f"The model predicts {what}, and is right for {percent(result.accuracy)} of the features "
+        f"{_WHERE[validation.scheme]}; "
         f"always guessing the commonest class gets {percent(validation.commonest.accuracy)}.",
         dependence_sentence(result) if model.kind == "sar" else "",
         _comparison(result) or (_strongest(result) if model.kind != "sar" else ""),
@@ -98,7 +99,8 @@ def _data_blocks(result: Classification) -> Iterator[Block]:
     if weights is not None:
         text += f" A feature's neighbours are {weights}."
     if result.fitted.is_oversampled:
-        text += " After oversampling, the predicted class follows the balanced model, and the probabilities are corrected back to the real shares."
+        text += " After oversampling, the predicted class follows the balanced model,"
+        text += " and the probabilities are corrected back to the real shares."
     yield Section("The data", text)
     counts = task.target.counts()
     columns = {"Class": map(str, model.classes), "Labelled": counts, "Share": map(percent, counts / counts.sum())}

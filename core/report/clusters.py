@@ -27,8 +27,10 @@ def kmeans_report(result: Clustering) -> Report:
     )
     opening = (
         f"The {len(result.cluster):,} features fall into {counted(result.n_clusters, 'cluster')}{how}. "
-        f"The clusters explain {percent(result.explained)} of the variation in {listing(profiles.fields)}, and {separation}. "
-        f"The largest holds {percent(profiles.sizes[0] / len(result.cluster))} of the features: {profiles.descriptions()[0]}."
+        f"The clusters explain {percent(result.explained)} of the variation in {listing(profiles.fields)}, and "
+        f"{separation}. "
+        f"The largest holds {percent(profiles.sizes[0] / len(result.cluster))} of the features: "
+        f"{profiles.descriptions()[0]}."
     )
     figures = {
         "Clusters": shown(result.n_clusters),
@@ -62,7 +64,8 @@ def regions_report(result: Regions, size_field: str | None = None) -> Report:
         pieces = f"The layer has {counted(result.n_components, 'separate component')} (connected groups or islands)."
         yield Section(
             "Neighbours",
-            f"A feature connects to {result.neighbours}. {pieces} No region spans two components. Regions are judged by their values alone, so some may have long, thin arms.",
+            f"A feature connects to {result.neighbours}. {pieces} No region spans two components. Regions are judged "
+            "by their values alone, so some may have long, thin arms.",
         )
 
     return Report("Spatial Regions", opening, figures, result.warnings, body)

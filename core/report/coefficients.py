@@ -21,7 +21,10 @@ def coefficient_blocks(result: Classification) -> Iterator[Block]:
     model, table = result.model, coefficient_table(result)
     step = "one standard deviation" if result.task.options.scale else "one unit"
     against = "the average class" if model.softmax else "the rest"
-    text = f"A positive estimate means that a higher value makes the class more likely against {against}. Numbers count in steps of {step}."
+    text = (
+        f"A positive estimate means that a higher value makes the class more likely against {against}. Numbers count "
+        f"in steps of {step}."
+    )
     if model.design.terms.fields.lagged:
         text += " A term that starts with SLX is the neighbours' average of that field."
     for field in model.design.terms.fields.categories[not model.design.terms.intercept :]:

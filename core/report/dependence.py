@@ -20,12 +20,18 @@ def dependence_sentence(result: Classification) -> str:
     real = [fit for fit in fits if fit.rho_low > 0 or fit.rho_high < 0]
     if len(fits) > 1:
         rho = [fit.rho for fit in fits]
-        return f"The spatial dependence is real for {len(real)} of the {len(fits)} classes (rho {min(rho):.2f} to {max(rho):.2f})."
+        return (
+            f"The spatial dependence is real for {len(real)} of the {len(fits)} classes (rho {min(rho):.2f} to "
+            f"{max(rho):.2f})."
+        )
     fit = fits[0]
     figure = f"rho is {fit.rho:.2f} (95% interval {fit.rho_low:.2f} to {fit.rho_high:.2f})"
     if not real:
         return f"There is no clear spatial dependence: {figure}, so ordinary logistic regression may do as well."
-    return f"The spatial dependence is real: {figure}, so neighbours {'tend to go the same way' if fit.rho > 0 else 'tend to differ'}."
+    return (
+        f"The spatial dependence is real: {figure}, so neighbours "
+        f"{'tend to go the same way' if fit.rho > 0 else 'tend to differ'}."
+    )
 
 
 def dependence_blocks(result: Classification, effects: Rows | None) -> Iterator[Block]:
@@ -33,7 +39,8 @@ def dependence_blocks(result: Classification, effects: Rows | None) -> Iterator[
     method = "the full likelihood" if fits[0].method == "full" else "the fast approximation"
     yield Section(
         "Spatial dependence",
-        f"Rho is how strongly a feature's leaning towards the class follows its neighbours'; at rho = 0 the model is an "
+        "Rho is how strongly a feature's leaning towards the class follows its neighbours'; at rho = 0 the model is "
+        "an "
         f"ordinary {model.link} regression. It was fitted by {method}.",
     )
     rows = [

@@ -56,7 +56,8 @@ def plot_html(plot: Plot) -> str:
         picture = io.BytesIO()
         if all(ord(letter) in _known_letters() or letter == "\n" for letter in letters):
             figure.canvas.print_png(picture, metadata={"Software": None}, pil_kwargs={"compress_level": 2})
-            return f'<img alt="{html.escape(plot.caption)}" src="data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}">'
+            encoded = base64.b64encode(picture.getvalue()).decode()
+            return f'<img alt="{html.escape(plot.caption)}" src="data:image/png;base64,{encoded}">'
         figure.savefig(picture, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = picture.getvalue().decode()
     return re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)

@@ -77,7 +77,10 @@ def _training_sentence(result: Classification, penalty: Penalty) -> str:
     name = {"l2": "L2", "l1": "L1", "elasticnet": "elastic net"}.get(penalty.name)
     used = f"The penalty is {name}, of strength {penalty.strength:.3g}." if penalty.strength else "There is no penalty."
     steps = max(len(estimate.losses) - 1 for estimate in result.fitted.estimates)
-    return f"{used} The fit {'converged after' if result.converged else 'did not converge in'} {steps:,} iterations, at a mean log-loss of {result.loss:.4f}."
+    return (
+        f"{used} The fit {'converged after' if result.converged else 'did not converge in'} {steps:,} iterations, at "
+        f"a mean log-loss of {result.loss:.4f}."
+    )
 
 
 def _draw_learning(axes: Axes, result: Classification) -> None:

@@ -79,8 +79,10 @@ def moran_report(result: LocalMoran) -> Report:
         else "with no correction for many tests, at a level of"
     )
     opening = (
-        f"Over the whole layer, '{result.field}' {pattern_words(overall)} (Moran's I {overall.i:.3f}, p {p_text(overall.p_value)}). "
-        f"{counts['HH']:,} features are in hot spots, {counts['LL']:,} in cold spots, and {counts['HL'] + counts['LH']:,} "
+        f"Over the whole layer, '{result.field}' {pattern_words(overall)} (Moran's I {overall.i:.3f}, p "
+        f"{p_text(overall.p_value)}). "
+        f"{counts['HH']:,} features are in hot spots, {counts['LL']:,} in cold spots, and "
+        f"{counts['HL'] + counts['LH']:,} "
         f"differ from their surroundings, {control} {result.significance * 100:g}%."
     )
 

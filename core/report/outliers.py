@@ -105,7 +105,7 @@ def variogram_report(result: VariogramCloud, ids: Array) -> Report:
     )
     opening = (
         f"{pairs} pairs of features within {shown(bins.edges[-1])} m were compared on {listing(result.fields)}: "
-        f"{'near features are more alike than distant ones' if rises else 'near features are hardly more alike than distant ones'}. "
+        f"near features are {'more' if rises else 'hardly more'} alike than distant ones. "
         f"The cloud has {counted(len(result.suspects), 'near yet unlike pair')}, and {share_of(count, len(ids))} keep "
         "appearing in such pairs and are flagged."
     )
@@ -121,7 +121,8 @@ def variogram_report(result: VariogramCloud, ids: Array) -> Report:
         )
         yield Section(
             "Top outliers",
-            f"A feature is flagged when it is unlike most of its near partners, the {NEAR} nearest and those it is nearest to.",
+            f"A feature is flagged when it is unlike most of its near partners, the {NEAR} nearest and those it is "
+            "nearest to.",
         )
         involved = np.where(result.n_suspect > 0, result.n_suspect + 0.5 * result.is_outlier, np.nan)
         rows = [

@@ -7,7 +7,7 @@ import colorsys
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY, PALE = "#22303C", "#9E9E9E", "#B5D0E6"
 HIGH, LOW = "#D7191C", "#2C7BB6"
-LISA = {"HH": HIGH, "LL": LOW, "HL": "#FDAE61", "LH": "#ABD9E9", "NS": "#EDEDED"}
+LISA = {"HH": HIGH, "LL": LOW, "HL": "#FDAE61", "LH": "#ABD9E9", "NS": "#DCDCDC"}
 LISA_WORDS = {
     "HH": "Hot spot (high among high)",
     "LL": "Cold spot (low among low)",

@@ -16,8 +16,14 @@ from .drawing import clipped, dots, some_rows
 from .palette import GREY, category_colour
 
 _SCHEMES = {
-    "blocks": "The map was cut into {folds} blocks, and each was predicted by a model trained on the others. That is how it would do in a new area.",
-    "random": "The features were dealt into {folds} random folds, and each was predicted by a model trained on the others. Near features fall on both sides, so a new area may score lower.",
+    "blocks": (
+        "The map was cut into {folds} blocks, and each was predicted by a model trained on the others. That is how "
+        "it would do in a new area."
+    ),
+    "random": (
+        "The features were dealt into {folds} random folds, and each was predicted by a model trained on the others. "
+        "Near features fall on both sides, so a new area may score lower."
+    ),
     "holdout": "A random share of each class was held out, and predicted by a model trained on the rest.",
     "none": "Nothing was held out: these scores are for the training rows, and flatter the model.",
 }
@@ -54,7 +60,8 @@ def score_table(rivals: dict[str, Scores]) -> Table:
     return Table(
         ["Model", "Accuracy", "Balanced accuracy", "Log-loss", "AUC"],
         rows,
-        "Balanced accuracy weighs every class alike. Log-loss judges the probabilities: lower is better. AUC is 0.5 for guessing and 1 for a perfect ranking.",
+        "Balanced accuracy weighs every class alike. Log-loss judges the probabilities: lower is better. AUC is 0.5 "
+        "for guessing and 1 for a perfect ranking.",
     )
 
 
@@ -66,7 +73,8 @@ def class_blocks(scores: Scores, classes: Sequence[Label], modelled: Sequence[in
     yield Table(
         ["True class", *(f"Predicted {label}" for label in classes[: len(rows)]), "Recall", "Precision"],
         rows,
-        "The confusion matrix. Recall is the share of a class that was found; precision is the share of its predictions that were right.",
+        "The confusion matrix. Recall is the share of a class that was found; precision is the share of its "
+        "predictions that were right.",
     )
     draw = partial(_draw_calibration, scores=scores, classes=classes, modelled=modelled)
     yield Plot(draw, "Calibration: on the diagonal, the probabilities can be taken at face value.", 4.3, 3.8)
@@ -77,9 +85,15 @@ def residual_blocks(result: Classification) -> Iterator[Block]:
         return
     clustered = any(moran.p_value < 0.05 and moran.z > 0 for moran in result.residual_moran.values())
     if result.model.kind == "sar":
-        meaning = "A SAR model expects errors that cluster, since it predicts from the fields alone, and its intervals allow for them."
+        meaning = (
+            "A SAR model expects errors that cluster, since it predicts from the fields alone, and its intervals "
+            "allow for them."
+        )
     elif clustered:
-        meaning = "The errors cluster on the map, so something local is missing and the p-values are too hopeful. More fields, or SAR Classify, may help."
+        meaning = (
+            "The errors cluster on the map, so something local is missing and the p-values are too hopeful. More "
+            "fields, or SAR Classify, may help."
+        )
     else:
         meaning = "The errors do not cluster on the map, so the model leaves no clear local pattern unexplained."
     yield Section("Pattern in the errors", meaning)

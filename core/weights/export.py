@@ -31,10 +31,12 @@ def save_weights(
     warnings = []
     if kind != "kwt" and (spread > 1e-12).any():
         warnings.append(
-            f"Some neighbours count more than others, and in a {kind.upper()} file all count alike. To keep the weights, write a .kwt file."
+            f"Some neighbours count more than others, and in a {kind.upper()} file all count alike. To keep the "
+            "weights, write a .kwt file."
         )
     if kind != "gal" and weights.is_island.any():
         warnings.append(
-            f"A {kind.upper()} file has no line for an island, and other programs may drop them. A .gal file lists them."
+            f"A {kind.upper()} file has no line for an island, and other programs may drop them. A .gal file lists "
+            "them."
         )
     return tuple(warnings)

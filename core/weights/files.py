@@ -71,7 +71,8 @@ def read_links(path: str, progress: Progress = silent) -> FileLinks:
     except (ValueError, IndexError, struct.error) as error:
         reason = error if isinstance(error, InputError) else "it is cut short, or holds text where a number belongs"
         raise InputError(
-            f"The weights file '{Path(path).name}' is not a valid {kind.upper()} file: {reason}. Build or export it again."
+            f"The weights file '{Path(path).name}' is not a valid {kind.upper()} file: {reason}. Build or export it "
+            "again."
         ) from error
 
 

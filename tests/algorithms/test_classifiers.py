@@ -114,10 +114,17 @@ def test_slx_beats_plain_logistic_regression_under_spatial_blocks(tmp_path):
 
 def test_sar_probit_on_katrina_is_within_half_a_posterior_sd_of_rs():
     theirs = {
-        "constant": (-7.08, 2.5), "flood_depth": (-0.159, 0.038), "log_medinc": (0.680, 0.25), "small_size": (-0.267, 0.14),
-        "large_size": (-0.308, 0.34), "low_status_customers": (-0.323, 0.16), "high_status_customers": (0.080, 0.13),
-        "owntype_sole_proprietor": (0.545, 0.20), "owntype_national_chain": (0.072, 0.38), "rho": (0.405, 0.096),
-    }  # fmt: skip
+        "constant": (-7.08, 2.5),
+        "flood_depth": (-0.159, 0.038),
+        "log_medinc": (0.680, 0.25),
+        "small_size": (-0.267, 0.14),
+        "large_size": (-0.308, 0.34),
+        "low_status_customers": (-0.323, 0.16),
+        "high_status_customers": (0.080, 0.13),
+        "owntype_sole_proprietor": (0.545, 0.20),
+        "owntype_national_chain": (0.072, 0.38),
+        "rho": (0.405, 0.096),
+    }
     options = {
         "WEIGHTS": 6,
         "WEIGHTS_FILE": data_path("katrina_knn11.gal"),

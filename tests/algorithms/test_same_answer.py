@@ -198,7 +198,7 @@ def test_any_place_on_the_globe(algorithm, form):
 
 @each_algorithm(but=WITHOUT_LOCATION)
 def test_degrees_without_a_crs_are_refused(algorithm):
-    with pytest.raises(QgsProcessingException, match="look like degrees.*Set its CRS"):
+    with pytest.raises(QgsProcessingException, match=r"look like degrees.*Set its CRS"):
         run_on(algorithm, scene(shapes=points((XY - XY.min(0)) / 1e4 + [-87, 41]), crs=""))
 
 

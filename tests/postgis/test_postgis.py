@@ -1,6 +1,7 @@
 """Every algorithm from and to a real PostGIS server, started here on a private socket."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -18,10 +19,8 @@ def table():
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if user:  # and that user cannot read root's cache folder
-            subprocess.run(["cp", "-a", prefix, folder / "server"], check=True)
-            prefix = folder / "server"
-            subprocess.run(["chown", user, folder], check=True)
+        if user:
+            shutil.chown(folder, user)
 
         def call(program, *words):
             variables = {

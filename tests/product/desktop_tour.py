@@ -22,6 +22,11 @@ def registered():
     return provider.algorithms() if provider else []
 
 
+def let_the_map_draw(driver):
+    end = time.monotonic() + 0.5
+    driver.wait_for(lambda: time.monotonic() > end and not iface.mapCanvas().isDrawing())
+
+
 def run_dialog_opened_by(opener, driver, picture):
     """Press Run in the dialog that `opener` shows; return the layers that arrive, and the log."""
     before, found = styles(), {}
@@ -38,9 +43,7 @@ def run_dialog_opened_by(opener, driver, picture):
             dialog.runButton().click()
             driver.wait_for(lambda: styles() != before and dialog.runButton().isEnabled())
             dialog.showParameters()
-            driver.wait_for(
-                lambda end=time.monotonic() + 0.3: time.monotonic() > end and not iface.mapCanvas().isDrawing()
-            )
+            let_the_map_draw(driver)
             dialog.grab().save(str(picture))
             found["results"] = sorted(dialog.results())
         finally:
@@ -56,6 +59,7 @@ def run_dialog_opened_by(opener, driver, picture):
 def run_batch(folder, driver):
     algorithm = QgsApplication.processingRegistry().createAlgorithmById("spatiallearn:spatiallof")
     dialog = BatchAlgorithmDialog(algorithm, parent=iface.mainWindow())
+    dialog.show()
     panel = dialog.mainWidget()
     panel.addRow()
     panel.checkLoadLayersOnCompletion.setChecked(True)
@@ -67,7 +71,7 @@ def run_batch(folder, driver):
         )
         panel.tblParameters.cellWidget(row + 1, output).setValue(str(folder / f"batch_{name}.gpkg"))
     dialog.runAlgorithm()
-    driver.wait_for(lambda: len(styles()) == len(before) + 2, 30)
+    driver.wait_for(lambda: len(styles()) == len(before) + 2, 10)
     dialog.close()
     return [kind for name, kind in styles().items() if name not in before]
 
@@ -87,6 +91,7 @@ def steps(seen, driver, folder):
     )
     seen["first map"] = run_dialog_opened_by(button.click, driver, folder / "first_dialog.png")
     iface.messageBar().clearWidgets()
+    let_the_map_draw(driver)
     iface.mainWindow().grab().save(str(folder / "desktop.png"))
     seen["model"] = run_dialog_opened_by(
         driver.menu_actions()["Run the Example Model…"].trigger, driver, folder / "model.png"
