@@ -121,7 +121,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
 
     trained = model.design.terms.fields.numbers, [field.name for field in model.design.terms.fields.categories]
     numbers, categories = _stand_ins(call, *trained)
-    rule = model.neighbourhood and model.neighbourhood.rule
+    rule = model.neighbourhood.rule if model.neighbourhood else None
     if model.neighbourhood and (rule is None or rule.kind == "file"):
         rule = rule or Neighbours(use_file_values=True)
         rule = replace(
@@ -156,7 +156,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
     result = apply_classifier(
         model,
         features(table),
-        reference=reference and features(reference),
+        reference=features(reference) if reference else None,
         target=table.target,
         neighbours=rule,
         progress=call.progress(12, 70),

@@ -54,7 +54,7 @@ def read_categories(column: Any, field: str) -> Categories:
     if isinstance(column, Categories):
         return column
     if hasattr(column, "isna"):  # pandas has several kinds of missing value
-        column = np.where(column.isna(), None, np.asarray(column, dtype=object))
+        column = np.ma.masked_array(np.asarray(column, dtype=object), np.asarray(column.isna()))
     values = column.ravel().tolist() if isinstance(column, np.ndarray) else list(column)
     spellings: defaultdict[str, Counter[Label]] = defaultdict(Counter)
     keys: dict[Any, str | None] = {}

@@ -146,7 +146,7 @@ class _Rows:
             self.sample, self.weight = scaled[order[drawn]], 1 / np.minimum(chance[drawn], 1)
             if len(np.unique(hashes[order[drawn]])) < min(most_clusters, self.distinct):
                 _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
-                self.sample, self.weight = scaled[first], copies
+                self.sample, self.weight = scaled[first], copies.astype(float)
 
     def check_count(self, fewest: int, most: int) -> None:
         if not 1 <= most <= limits.CLUSTERS:
@@ -160,7 +160,7 @@ class _Rows:
     def starts(self, counts: Sequence[int], starts: int, progress: Progress) -> list[list[Floats]]:
         """For each number of clusters, the centres that the best of its fresh starts reach on the sample."""
         batches = [run.stop - run.start for run in slices(starts, 5)]
-        jobs = [(count, size, self.random.integers(2**31)) for count in counts for size in batches]
+        jobs = [(count, size, int(self.random.integers(2**31))) for count in counts for size in batches]
 
         def fit(job: tuple[int, int, int]) -> Any:
             # One core each: on so few rows, scikit-learn's threads mostly wait for each other.

@@ -92,7 +92,9 @@ def logistic_regression(
         if penalty != "none" and strength is None:
             used = _choose_strength(task, rows, used, solver.l1_ratio, softmax, part(progress, 0, 0.9))
             progress = part(progress, 0.9, 1)
-        training = TrainingSet(task, rows, progress, penalised=used.strength > 0, design=start and start.design)
+        training = TrainingSet(
+            task, rows, progress, penalised=used.strength > 0, design=start.design if start else None
+        )
         first = None if start is None else start.coefficients
         fitted = training.fit(
             "logistic", replace(solver, strength=used.strength), progress, softmax=softmax, start=first

@@ -55,6 +55,8 @@ class Menu:
         samples.load_samples()
         layer, canvas = samples.sample_layer(samples.FIRST), self._iface.mapCanvas()
         self._iface.setActiveLayer(layer)
+        # Now, or QGIS would later zoom an empty project to all its layers, and one of them is the world.
+        self._iface.layerTreeCanvasBridge().setCanvasLayers()
         canvas.setReferencedExtent(QgsReferencedRectangle(layer.extent().buffered(1000), layer.crs()))
         canvas.refresh()
         self._notify(

@@ -43,7 +43,7 @@ def main():
         )
     except BaseException:
         seen.setdefault("crash", traceback.format_exc())
-    Path(os.environ["TEST_FOLDER"], "seen.json").write_text(json.dumps(seen))
+    Path(os.environ["TEST_FOLDER"], "seen.json").write_text(json.dumps(seen, default=repr))
     os._exit(0)
 
 

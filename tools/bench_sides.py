@@ -67,12 +67,13 @@ def _copy(case: Case, side: str, source: Path, target: Path) -> Work:
 
 def _peer(case: Case, side: str, source: Path, target: Path) -> Work:
     import bench_peers
+    import geopandas
 
     if case.way == "process":
         script = f"import bench_peers, sys; bench_peers.run({side!r}, *sys.argv[1:])"
         return lambda: _command([sys.executable, "-c", script, source, target], cwd=Path(__file__).parent)
     if case.way == "arrays":
-        frame = bench_peers.geopandas.read_file(source)
+        frame = geopandas.read_file(source)
         return lambda: getattr(bench_peers, side)(frame) or {}
     if side == "apply_model":
         bench_peers.train(source)
@@ -131,7 +132,7 @@ def _on_arrays(case: Case, source: Path) -> Work:
         "kmeanscluster": lambda: core.kmeans_cluster(values, n_clusters=5),
         "spatiallof": lambda: core.spatial_lof(xy),
     }
-    return lambda: {"result": calls[case.algorithm]()}  # type: ignore[no-untyped-call]
+    return lambda: {"result": calls[case.algorithm]()}
 
 
 def _command(words: list[Any], **options: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ CACHE = Path(os.environ.get("SPATIAL_LEARN_CACHE") or Path.home() / ".cache" / "
 class Environment:
     """Packages from conda-forge and then from pip. Another list of packages is another folder."""
 
-    def __init__(self, name: str, conda: Sequence[str], pip: Sequence[str] = (), folder: Path = CACHE) -> None:
+    def __init__(self, name: str, conda: Sequence[str], pip: Sequence[str] = (), *, folder: Path = CACHE) -> None:
         self.name, self.conda, self.pip = name, list(conda), list(pip)
         self.prefix = folder / f"{name}-{hashlib.sha256(repr((self.conda, self.pip)).encode()).hexdigest()[:8]}"
 

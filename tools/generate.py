@@ -113,7 +113,7 @@ def example_model() -> Model:
     entry = QgsProcessingModelParameter("houses")
     entry.setPosition(QPointF(400, 50))
     model.addModelParameter(QgsProcessingParameterFeatureSource("houses", "Houses (the lucas_houses sample)"), entry)
-    steps = [
+    steps: list[tuple[str, str, str | None, tuple[int, int], str | None, dict[str, Any]]] = [
         ("recent", "native:extractbyexpression", None, (400, 150), None, {"EXPRESSION": '"syear" >= 1997'}),
         (
             "rate",

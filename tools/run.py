@@ -59,7 +59,10 @@ def test_install(arguments: list[str]) -> None:
 
 def lint(arguments: list[str]) -> None:
     """Run ruff on everything, and mypy and Bandit on what is shipped."""
-    tools = Environment("lint", ["python=3.12", "pip"], ["ruff", "mypy", "bandit", "numpy"])
+    # Pinned, since a new release of a checker brings new complaints.
+    tools = Environment(
+        "lint", ["python=3.12", "pip"], ["bandit==1.9.4", "mypy==2.5.0", "numpy==2.6.0", "ruff==0.17.8"]
+    )
     tools.run("ruff", "check", ".")
     tools.run("ruff", "format", "--check", ".")
     with tempfile.TemporaryDirectory() as folder:

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse, spatial, special
@@ -82,7 +83,7 @@ def simulation(rows: int, neighbours: int, runs: int, rho: list[float]) -> None:
     )
     unsettled = 0
     for smooth, link, truth in itertools.product((False, True), LINKS, rho):
-        fits = {method: [] for method in METHODS}
+        fits: dict[str, list[Any]] = {method: [] for method in METHODS}
         for run in range(runs):
             random = np.random.default_rng([run, smooth, LINKS.index(link), round(100 * truth) + 100])
             design, weights = layer(rows, neighbours, smooth, random)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from qgis.core import QgsProcessingAlgorithm
+
 from . import params
 
 
-def add_training_data(algorithm: params.Alg) -> None:
+def add_training_data(algorithm: QgsProcessingAlgorithm) -> None:
     params.add_layer(algorithm, help="Features whose class is known. Those with an empty class are predicted too.")
     params.add_fields(
         algorithm,
@@ -30,7 +32,7 @@ def add_training_data(algorithm: params.Alg) -> None:
     )
 
 
-def add_balance(algorithm: params.Alg) -> None:
+def add_balance(algorithm: QgsProcessingAlgorithm) -> None:
     params.add_choice(
         algorithm,
         "BALANCE",
@@ -51,7 +53,7 @@ def add_balance(algorithm: params.Alg) -> None:
     )
 
 
-def add_validation_and_outputs(algorithm: params.Alg) -> None:
+def add_validation_and_outputs(algorithm: QgsProcessingAlgorithm) -> None:
     params.add_choice(
         algorithm,
         "VALIDATION",

@@ -84,7 +84,8 @@ class _Layout:
             "SELECT column_name, upper(geometry_type_name), srs_id, z > 0, m > 0 FROM {}.gpkg_geometry_columns WHERE "
             "table_name = ?"
         )
-        self.shape, *self.kind = (holds("gpkg_geometry_columns") and first(described, table)) or [None]
+        geometry: Any = (holds("gpkg_geometry_columns") and first(described, table)) or [None]
+        self.shape, self.kind = geometry[0], geometry[1:]
         self.index = f"rtree_{table}_{self.shape}"
         self.has_index = holds(f"{self.index}_node")
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from qgis.core import QgsProcessingAlgorithm
+
 from ...core.weights.spec import KERNELS, KINDS, Neighbours
 from . import params
 
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 WEIGHTS_FILES = "Weights files (*.gal *.gwt *.kwt *.swm *.GAL *.GWT *.KWT *.SWM)"
 
 
-def add_weights(algorithm: params.Alg, *, k: int = 8, default: str = "nearest", id_help: str = "") -> None:
+def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: str = "nearest", id_help: str = "") -> None:
     """`id_help` is for an algorithm that uses the id field itself, which is then not left under Advanced."""
     params.add_choice(
         algorithm,

@@ -22,11 +22,10 @@ from qgis.core import (
 
 from .translation import tr
 
-Alg = QgsProcessingAlgorithm
 MODEL_FILES = "Spatial Learn models (*.json)"
 
 
-def _add(algorithm: Alg, parameter: Any, help: str, rare: bool = False) -> None:
+def _add(algorithm: QgsProcessingAlgorithm, parameter: Any, help: str, rare: bool = False) -> None:
     parameter.setHelp(tr(help))
     if rare:
         parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
@@ -34,7 +33,7 @@ def _add(algorithm: Alg, parameter: Any, help: str, rare: bool = False) -> None:
 
 
 def add_layer(
-    algorithm: Alg,
+    algorithm: QgsProcessingAlgorithm,
     name: str = "INPUT",
     label: str = "Input layer",
     *,
@@ -54,7 +53,7 @@ def add_layer(
 
 
 def add_fields(
-    algorithm: Alg,
+    algorithm: QgsProcessingAlgorithm,
     name: str,
     label: str,
     *,
@@ -71,7 +70,7 @@ def add_fields(
 
 
 def add_number(
-    algorithm: Alg,
+    algorithm: QgsProcessingAlgorithm,
     name: str,
     label: str,
     *,
@@ -94,21 +93,30 @@ def add_number(
 
 
 def add_choice(
-    algorithm: Alg, name: str, label: str, options: Sequence[str], *, help: str, default: int = 0, rare: bool = False
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    options: Sequence[str],
+    *,
+    help: str,
+    default: int = 0,
+    rare: bool = False,
 ) -> None:
     parameter = QgsProcessingParameterEnum(name, tr(label), [tr(option) for option in options], defaultValue=default)
     _add(algorithm, parameter, help, rare)
 
 
-def add_flag(algorithm: Alg, name: str, label: str, *, help: str, default: bool) -> None:
+def add_flag(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, default: bool) -> None:
     _add(algorithm, QgsProcessingParameterBoolean(name, tr(label), default), help, rare=True)
 
 
-def add_text(algorithm: Alg, name: str, label: str, *, help: str) -> None:
+def add_text(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str) -> None:
     _add(algorithm, QgsProcessingParameterString(name, tr(label), optional=True), help, rare=True)
 
 
-def add_file(algorithm: Alg, name: str, label: str, *, help: str, files: str, rare: bool = True) -> None:
+def add_file(
+    algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, files: str, rare: bool = True
+) -> None:
     """A file to read; optional if it is rare."""
     parameter = QgsProcessingParameterFile(
         name, tr(label), optional=rare, fileFilter=f"{tr(files)};;{tr('All files (*.*)')}"
@@ -116,7 +124,7 @@ def add_file(algorithm: Alg, name: str, label: str, *, help: str, files: str, ra
     _add(algorithm, parameter, help, rare)
 
 
-def add_scale(algorithm: Alg) -> None:
+def add_scale(algorithm: QgsProcessingAlgorithm) -> None:
     add_flag(
         algorithm,
         "SCALE",
@@ -126,7 +134,7 @@ def add_scale(algorithm: Alg) -> None:
     )
 
 
-def add_seed(algorithm: Alg) -> None:
+def add_seed(algorithm: QgsProcessingAlgorithm) -> None:
     add_number(
         algorithm,
         "SEED",
@@ -138,7 +146,7 @@ def add_seed(algorithm: Alg) -> None:
     )
 
 
-def add_outputs(algorithm: Alg, label: str) -> None:
+def add_outputs(algorithm: QgsProcessingAlgorithm, label: str) -> None:
     help = "Every input feature with all its fields, plus the results, already styled."
     _add(
         algorithm,
@@ -148,13 +156,20 @@ def add_outputs(algorithm: Alg, label: str) -> None:
     add_report(algorithm)
 
 
-def add_report(algorithm: Alg) -> None:
+def add_report(algorithm: QgsProcessingAlgorithm) -> None:
     help = "One HTML page that says what was found, with tables and plots."
     add_file_output(algorithm, "REPORT", "Report", files="HTML files (*.html)", help=help, by_default=True)
 
 
 def add_file_output(
-    algorithm: Alg, name: str, label: str, *, help: str, files: str, optional: bool = True, by_default: bool = False
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    *,
+    help: str,
+    files: str,
+    optional: bool = True,
+    by_default: bool = False,
 ) -> None:
     _add(
         algorithm,
@@ -165,7 +180,7 @@ def add_file_output(
     )
 
 
-def add_model_output(algorithm: Alg) -> None:
+def add_model_output(algorithm: QgsProcessingAlgorithm) -> None:
     add_file_output(
         algorithm,
         "MODEL",
@@ -176,7 +191,7 @@ def add_model_output(algorithm: Alg) -> None:
 
 
 def add_extra_output(
-    algorithm: Alg, name: str, label: str, *, help: str, kind: Any = Qgis.ProcessingSourceType.Vector
+    algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, kind: Any = Qgis.ProcessingSourceType.Vector
 ) -> None:
     """A table or a further layer, which is off by default."""
     _add(
@@ -184,6 +199,6 @@ def add_extra_output(
     )
 
 
-def add_figures(algorithm: Alg, **labels: str) -> None:
+def add_figures(algorithm: QgsProcessingAlgorithm, **labels: str) -> None:
     for name, label in labels.items():
         algorithm.addOutput(QgsProcessingOutputNumber(name, tr(label)))

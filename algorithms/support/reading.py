@@ -131,8 +131,8 @@ def read(
             call.warn(f"The features' locations are not used. {error}")
             locations = as_locations(None, count)
     if id_field:
-        column = rows.columns[at[id_field]]
-        locations.ids = np.array(column.tolist() if isinstance(column, np.ndarray) else column, dtype=object)[used]
+        ids = rows.columns[at[id_field]]
+        locations.ids = np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, dtype=object)[used]
     return Table(
         source=source,
         rows=rows,

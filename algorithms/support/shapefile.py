@@ -81,7 +81,7 @@ def splice_shapefile(content: Content, file: PlainFile, path: Path, progress: Pr
         ):
             return False
         for rows in slices(count, BATCH, progress):
-            records = np.frombuffer(old.read(width * (rows.stop - rows.start)), np.uint8)
+            records: Array = np.frombuffer(old.read(width * (rows.stop - rows.start)), np.uint8)
             if records.size < width * (rows.stop - rows.start):
                 return False
             records = records.reshape(-1, width)
@@ -116,7 +116,7 @@ def _cells(column: Column, rows: slice, kind: bytes, width: int, decimals: int) 
         texts = [*map(spell, column.choices), {b"C": b" ", b"L": b"?"}.get(kind, b"*") * width]
         return np.frombuffer(b"".join(texts), np.uint8).reshape(-1, width)[values]
     is_null = ~np.isfinite(values) if values.dtype.kind == "f" else values == -1
-    cells = np.frombuffer(
+    cells: Array = np.frombuffer(
         bytearray((number * len(values)).encode() % tuple(np.where(is_null, 0, values).tolist())), np.uint8
     )
     cells = cells.reshape(-1, width)

@@ -43,7 +43,7 @@ class Columns:
 
         kept, warnings = [], [f"'{terms.names[at]}' is constant, so it is left out." for at in np.flatnonzero(flat)]
         unexplained = correlation.copy()
-        for at in np.flatnonzero(~flat):
+        for at in np.flatnonzero(~flat).tolist():
             if unexplained[at, at] > _REDUNDANT:
                 later = unexplained[at + 1 :, at]
                 unexplained[at + 1 :, at + 1 :] -= np.outer(later, later / unexplained[at, at])

@@ -71,7 +71,7 @@ class Predictors:
     def __getitem__(self, rows: Flags) -> Predictors:
         if rows.all():
             return self
-        return Predictors(*(_take_rows(table, rows) for table in (self.values, self.lags, self.codes)))
+        return Predictors(_take_rows(self.values, rows), _take_rows(self.lags, rows), _take_rows(self.codes, rows))
 
     def unseen_categories(self, fields: Fields, categories: Mapping[str, Categories]) -> tuple[str, ...]:
         return tuple(

@@ -42,7 +42,7 @@ def place_among(
     values, warnings = known.values.copy(), []
     if rule.kind == "file":
         row_of = {text: row for row, text in enumerate(id_texts(known_places.ids))}
-        row = np.array([row_of.get(text, -1) for text in id_texts(places.ids)])
+        row: Ints = np.array([row_of.get(text, -1) for text in id_texts(places.ids)])
     else:
         step = _SAME_VALUE * np.abs(values).max(axis=0) + 1e-300
         keys = [
@@ -56,7 +56,7 @@ def place_among(
             for rows, where in ((known, known_places), (own, places))
         ]
         row = _match(*keys)
-        changed = (_match(known_places.points / _SAME_PLACE, places.points[row < 0] / _SAME_PLACE) >= 0).sum()
+        changed = int((_match(known_places.points / _SAME_PLACE, places.points[row < 0] / _SAME_PLACE) >= 0).sum())
         if changed:
             warnings.append(
                 f"At the very place of a reference feature, but with other values: {counted(changed, 'feature')}. "

@@ -121,7 +121,7 @@ def _body(
 def _draw_curve(axes: Axes, curve: Curve, chosen: int, noun: str) -> None:
     axes.plot(curve.counts, curve.scores, "-o", color=BLUE, ms=4)
     at_choice = np.interp([chosen], curve.counts, curve.scores)
-    dots(axes, np.array([chosen]), at_choice, RED, size=13, mfc="none", mew=2, label=f"chosen: {chosen}")
+    dots(axes, np.array([chosen], dtype=float), at_choice, RED, size=13, mfc="none", mew=2, label=f"chosen: {chosen}")
     axes.set_xlabel(f"Number of {noun.lower()}s")
     axes.set_ylabel("Silhouette" if curve.method == "silhouette" else "Within-cluster sum of squares")
     whole_number_ticks(axes.xaxis)

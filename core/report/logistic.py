@@ -132,13 +132,14 @@ def _draw_boundaries(axes: Axes, result: Classification) -> None:
         interpolation="bilinear",
     )
     fitted = prediction.probabilities / model.share_correction
-    for label in np.unique(prediction.label)[1:]:
+    for label in np.unique(prediction.label)[1:].tolist():
         lead = fitted[:, label] - np.delete(fitted, label, axis=1).max(axis=1)
         axes.contour(x, y, lead.reshape(x.shape), [0], colors=INK, linewidths=1)
-    for label in np.unique(labels):
+    for label in np.unique(labels).tolist():
         dots(
             axes,
-            *points[labels == label].T,
+            points[labels == label, 0],
+            points[labels == label, 1],
             category_colour(label),
             size=4.5,
             mew=0.3,

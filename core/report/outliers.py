@@ -62,7 +62,7 @@ def misfit_report(result: Misfits, ids: Array) -> Report:
         yield Section("Value against neighbourhood", "A feature on the diagonal is just like its neighbours.")
         for field in np.argsort(-np.bincount(leading[result.is_outlier], minlength=len(result.fields)), kind="stable")[
             :4
-        ]:
+        ].tolist():
             marked = result.is_outlier & (leading == field)
             draw = partial(
                 _draw_against_neighbours, result=result, field=field, marked=marked, is_higher=is_higher, centre=centre
@@ -154,8 +154,10 @@ def _largest(scores: Floats) -> Ints:
 def _draw_histogram(axes: Axes, score: Floats, cutoff: float) -> None:
     scored = score[np.isfinite(score)]
     # A few huge scores would squeeze all the others into one bar.
-    end = min(scored.max(initial=cutoff), 4 * max(cutoff, np.quantile(scored, 0.99) if len(scored) else 0))
-    width = max(end - scored.min(initial=cutoff), 0.1) / 60
+    end = min(
+        float(scored.max(initial=cutoff)), 4 * max(cutoff, float(np.quantile(scored, 0.99)) if len(scored) else 0)
+    )
+    width = max(end - float(scored.min(initial=cutoff)), 0.1) / 60
     edges = cutoff + width * np.arange(
         np.floor((scored.min(initial=cutoff) - cutoff) / width) - 1, (end - cutoff) / width + 2
     )
@@ -163,7 +165,7 @@ def _draw_histogram(axes: Axes, score: Floats, cutoff: float) -> None:
     for colour, side in ((BLUE, edges[:-1] < cutoff), (RED, edges[:-1] >= cutoff)):
         axes.stairs(counts * side, edges, fill=True, color=colour)
     axes.axvline(cutoff, color=INK, ls="--", lw=1, label=f"cut-off {shown(cutoff)}")
-    axes.set(yscale="log", ylim=(0.6, 1.5 * max(counts.max(), 1)), ylabel="Features (log scale)")
+    axes.set(yscale="log", ylim=(0.6, 1.5 * int(counts.max(initial=1))), ylabel="Features (log scale)")
     axes.set_xlabel("Local outlier factor" + " (higher scores are in the last bar)" * bool((scored > end).any()))
     plain_log_ticks(axes.yaxis)
     axes.legend()

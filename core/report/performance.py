@@ -117,12 +117,13 @@ def _draw_calibration(axes: Axes, scores: Scores, classes: Sequence[Label], mode
 
 def _draw_folds(axes: Axes, points: Floats, fold: Ints, single: bool) -> None:
     some = some_rows(points)
-    for number in np.unique(fold[some])[:50]:
+    for number in np.unique(fold[some])[:50].tolist():
         rows = some[fold[some] == number]
         label = "not held out" if number < 0 else "held out" if single else f"fold {number + 1}"
         dots(
             axes,
-            *points[rows].T,
+            points[rows, 0],
+            points[rows, 1],
             "#D0D0D0" if number < 0 else category_colour(number),
             size=5 if len(some) < 500 else 2.5,
             label=label,

@@ -50,8 +50,10 @@ class Propagation:
         self.latent = np.zeros(rows)
         # The latent means' derivatives by each parameter, and posterior samples about those means.
         self.responses, self.lagged_responses = np.zeros((2, rows, columns + 1), dtype=np.float32)
-        self.samples, self.lagged_samples, self.echoes = np.zeros((3, rows, probe_count), dtype=np.float32)
-        self.reach = np.zeros(rows, dtype=np.float32)
+        self.samples: Floats = np.zeros((rows, probe_count), dtype=np.float32)
+        self.lagged_samples: Floats = np.zeros_like(self.samples)
+        self.echoes: Floats = np.zeros_like(self.samples)
+        self.reach: Floats = np.zeros(rows, dtype=np.float32)
 
     @property
     def rho(self) -> float:

@@ -146,7 +146,8 @@ def _gal_links(count: int, tokens: list[bytes], progress: Progress) -> FileLinks
 def _swm_links(header: bytes, body: bytes, progress: Progress) -> FileLinks:
     one_weight_each = b"FIXEDWEIGHTS@TRUE" in header.upper()
     count, at = struct.unpack_from("<i", body)[0], 8
-    owners, sizes, targets, values = [], [], [], []
+    owners, sizes, targets = [], [], []
+    values: list[float] = []
     while at < len(body):
         owner, size = struct.unpack_from("<2i", body, at)
         at += 8

@@ -9,7 +9,7 @@ from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis.core import QgsApplication, QgsProject
 from qgis.gui import QgsProcessingAlgorithmDialogBase
 from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtWidgets import QApplication, QPushButton
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QPushButton
 from qgis.utils import iface
 
 
@@ -63,7 +63,8 @@ def run_batch(folder, driver):
     panel = dialog.mainWidget()
     panel.addRow()
     panel.checkLoadLayersOnCompletion.setChecked(True)
-    before = styles()
+    project = QgsProject.instance()
+    before = set(project.mapLayers())
     for row, name in enumerate(["meuse", "world"]):
         source, output = (panel.parameter_to_column[each] for each in ("INPUT", "OUTPUT"))
         panel.wrappers[row][source].setParameterValue(
@@ -71,13 +72,13 @@ def run_batch(folder, driver):
         )
         panel.tblParameters.cellWidget(row + 1, output).setValue(str(folder / f"batch_{name}.gpkg"))
     dialog.runAlgorithm()
-    driver.wait_for(lambda: len(styles()) == len(before) + 2, 10)
+    driver.wait_for(lambda: len(project.mapLayers()) == len(before) + 2, 30)
     dialog.close()
-    return [kind for name, kind in styles().items() if name not in before]
+    return [layer.renderer().type() for key, layer in project.mapLayers().items() if key not in before]
 
 
 def steps(seen, driver, folder):
-    iface.mainWindow().resize(1500, 950)
+    iface.mainWindow().resize(1500, 800)
     driver.install_zip()
     seen["algorithms"], seen["menu"] = len(registered()), list(driver.menu_actions())
     seen["heavy imports"] = [
@@ -91,6 +92,12 @@ def steps(seen, driver, folder):
     )
     seen["first map"] = run_dialog_opened_by(button.click, driver, folder / "first_dialog.png")
     iface.messageBar().clearWidgets()
+    let_the_map_draw(driver)
+    seen["houses in view"] = iface.mapCanvas().extent().area() / iface.activeLayer().extent().area()
+    for dock in iface.mainWindow().findChildren(QDockWidget):
+        dock.setVisible(dock.objectName() in ("Layers", "ProcessingToolbox"))
+    toolbox = iface.mainWindow().findChild(QDockWidget, "ProcessingToolbox")
+    toolbox.searchBox.setText("Spatial Learn")
     let_the_map_draw(driver)
     iface.mainWindow().grab().save(str(folder / "desktop.png"))
     seen["model"] = run_dialog_opened_by(
@@ -107,7 +114,7 @@ def steps(seen, driver, folder):
         dialog.grab().save(str(folder / f"dialog_{algorithm.name()}.png"))
         values = dialog.mainWidget().createProcessingParameters(type(dialog.mainWidget()).Flag.SkipValidation)
         seen["dialog defaults"][algorithm.name()] = {
-            name: value if isinstance(value, bool | int | float | str) else value and "set"
+            name: value if isinstance(value, bool | int | float | str) else "set" if value else None
             for name, value in values.items()
         }
         dialog.close()

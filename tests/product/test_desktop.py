@@ -16,6 +16,7 @@ def test_a_newcomers_tour(tmp_path):
         and "REPORT" in seen["first map"]["results"]
     )
     assert sorted(seen["model"]["layers"].values()) == ["RuleRenderer", "categorizedSymbol", "categorizedSymbol"]
+    assert 1 < seen["houses in view"] < 4
     assert seen["batch"] == ["RuleRenderer"] * 2
     for name, values in seen["dialog defaults"].items():
         for parameter in (
