@@ -129,7 +129,7 @@ class _Rows:
         self.kmeans: Any = require("sklearn.cluster", "k-means clustering").KMeans
         self.threads = thread_pools("sklearn.cluster")
         self.scaled, self.max_iter = scaled, max_iter
-        self.random = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
         hashes = row_hashes(scaled)
         order = np.argsort(hashes)
         self.distinct = 1 + int(np.count_nonzero(np.diff(hashes[order])))
@@ -142,7 +142,7 @@ class _Rows:
         else:
             # Far rows are drawn more often and weigh less, so that a small remote cluster is not missed.
             chance = (1 / len(scaled) + spread[order] / self.total) * size / 2
-            drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + self.random.random()), prepend=0))
+            drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + self.rng.random()), prepend=0))
             self.sample, self.weight = scaled[order[drawn]], 1 / np.minimum(chance[drawn], 1)
             if len(np.unique(hashes[order[drawn]])) < min(most_clusters, self.distinct):
                 _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
@@ -160,7 +160,7 @@ class _Rows:
     def starts(self, counts: Sequence[int], starts: int, progress: Progress) -> list[list[Floats]]:
         """For each number of clusters, the centres that the best of its fresh starts reach on the sample."""
         batches = [run.stop - run.start for run in slices(starts, 5)]
-        jobs = [(count, size, int(self.random.integers(2**31))) for count in counts for size in batches]
+        jobs = [(count, size, int(self.rng.integers(2**31))) for count in counts for size in batches]
 
         def fit(job: tuple[int, int, int]) -> Any:
             # One core each: on so few rows, scikit-learn's threads mostly wait for each other.

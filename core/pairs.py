@@ -38,13 +38,13 @@ class PairFinder:
     def estimate_within(self, radius: float) -> float:
         return max(0, (estimate_links(self._tree, self._shaken, self._reach(radius)) - self.count) / 2)
 
-    def within(self, radius: float, groups: int, random: np.random.Generator, progress: Progress) -> Ints:
+    def within(self, radius: float, groups: int, rng: np.random.Generator, progress: Progress) -> Ints:
         """Keys of the pairs within about `radius`, each with a chance of one in `groups`.
 
         The features are dealt into groups that lie apart along a further axis, so only a group's own pairs are met.
         """
         reach = min(self._reach(radius), 2 * float(np.ptp(self._shaken, axis=0).max()))
-        dealt = np.column_stack([self._shaken, random.permutation(self.count) % groups * 2 * reach])
+        dealt = np.column_stack([self._shaken, rng.permutation(self.count) % groups * 2 * reach])
         found = interruptibly(lambda: cKDTree(dealt).query_pairs(reach, output_type="ndarray"), progress)
         return np.sort(found[:, 0] * self.count + found[:, 1])
 

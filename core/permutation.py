@@ -57,7 +57,7 @@ class LagPermutations:
         self.drawn[features] += draws
 
     def _count(self, features: Ints, draws: int, seed: np.random.SeedSequence) -> tuple[Ints, Ints]:
-        random, pool, site = np.random.default_rng(seed), self._pool, self._site[features]
+        rng, pool, site = np.random.default_rng(seed), self._pool, self._site[features]
         widths = self._widths[site]
         width = max(int(widths.max()), 1)
         weights = np.zeros((len(features), width))
@@ -69,22 +69,22 @@ class LagPermutations:
         high, low = np.zeros((2, len(features)), dtype=np.int64)
         for run in slices(draws, max(1, _CELLS // max(len(features), width))):
             # Draws come from all but the last feature, which stands in wherever a feature draws itself.
-            table = _without_replacement(random, len(pool) - 1, run.stop - run.start, width)
+            table = _without_replacement(rng, len(pool) - 1, run.stop - run.start, width)
             lags = weights @ pool[table].T
             draw, slot = np.nonzero(np.isin(table, own))
             row = row_of[np.searchsorted(own[row_of], table[draw, slot])]
             lags[row, draw] += weights[row, slot] * (pool[-1] - pool[own[row]])
             if self._stack_spread[site].any():
-                lags += np.outer(self._stack_spread[site], random.standard_normal(len(table)))
+                lags += np.outer(self._stack_spread[site], rng.standard_normal(len(table)))
             high += (lags >= observed - _TIE).view(np.uint8).sum(axis=1, dtype=np.uint32)
             low += (lags <= observed + _TIE).view(np.uint8).sum(axis=1, dtype=np.uint32)
         return high, low
 
 
-def _without_replacement(random: np.random.Generator, population: int, draws: int, width: int) -> Ints:
+def _without_replacement(rng: np.random.Generator, population: int, draws: int, width: int) -> Ints:
     """Rows of `width` different numbers: shuffles of the population, cut into lengths."""
     in_a_shuffle = population // width
     if draws <= in_a_shuffle:
-        return random.choice(population, (draws, width), replace=False)
-    shuffles = random.permuted(np.tile(np.arange(population), (-(-draws // in_a_shuffle), 1)), axis=1)
+        return rng.choice(population, (draws, width), replace=False)
+    shuffles = rng.permuted(np.tile(np.arange(population), (-(-draws // in_a_shuffle), 1)), axis=1)
     return shuffles[:, : in_a_shuffle * width].reshape(-1, width)[:draws]

@@ -111,11 +111,11 @@ def variogram_cloud(
     n_suspect, is_outlier = _blame(near[judged], suspect[judged], len(table))
     progress(0.45)
 
-    random, radius = np.random.default_rng(seed), places.straight(reach)
+    rng, radius = np.random.default_rng(seed), places.straight(reach)
     total = finder.estimate_within(radius)
     far = None
     if total <= 1.5 * max_pairs:
-        far = measured(finder.within(radius, 1, random, part(progress, 0.5, 0.9)))
+        far = measured(finder.within(radius, 1, rng, part(progress, 0.5, 0.9)))
         far = far[far.distance <= reach * (1 + 1e-12)]
         total = len(far)
     is_sample = far is None or total > max_pairs
@@ -124,12 +124,12 @@ def variogram_cloud(
     else:
         # Suspect pairs first, then every feature's nearest, and so on; random pairs fill the rest.
         candidates = np.flatnonzero(in_range)
-        priority = np.where(suspect, -1, rank)[candidates] + random.random(len(candidates))
+        priority = np.where(suspect, -1, rank)[candidates] + rng.random(len(candidates))
         kept = near_keys[np.sort(candidates[np.argsort(priority)[: int(0.8 * max_pairs)]])]
         room = max_pairs - len(kept)
-        keys = finder.within(radius, max(1, min(int(total / room), len(table) // 2)), random, part(progress, 0.5, 0.9))
+        keys = finder.within(radius, max(1, min(int(total / room), len(table) // 2)), rng, part(progress, 0.5, 0.9))
         keys = keys[~np.isin(keys, kept, assume_unique=True)]
-        keys = keys if len(keys) <= room else keys[np.sort(random.choice(len(keys), room, replace=False))]
+        keys = keys if len(keys) <= room else keys[np.sort(rng.choice(len(keys), room, replace=False))]
         cloud = measured(np.concatenate([kept, keys]))
         stands_for = np.repeat([1, max(total - len(kept), 1) / max(len(keys), 1)], [len(kept), len(keys)])
         inside = cloud.distance <= reach * (1 + 1e-12)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bench_cases import SUITES, Case
-from bench_sides import Side, take_turn
+from bench_sides import Side, seconds_to_enable, take_turn
 
 HEADERS = (
     "Work",
@@ -100,6 +100,8 @@ def main() -> int:
                     cells = row(case, in_turns(suite, number, options, Path(folder)))
                     print(f"| {' | '.join(cells)} |", flush=True)
                     disagreements += cells[-1] == "NO"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        print(f"\nEnabling the plugin takes {pool.submit(seconds_to_enable).result():.3f} s.")
     return disagreements
 
 

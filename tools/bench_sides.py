@@ -50,6 +50,17 @@ def take_turn(source: Path) -> dict[str, Any]:
     return {"time": seconds, "added": peak - side.imports, "peak": peak, "figures": plain, "file": side.target}
 
 
+def seconds_to_enable() -> float:
+    """In a new process: how long the plugin takes to load and register its algorithms."""
+    from qgis.core import QgsApplication
+
+    application = QgsApplication([], False)
+    application.processingRegistry()
+    started = time.perf_counter()
+    import_checkout().classFactory(None).initProcessing()
+    return time.perf_counter() - started
+
+
 def _megabytes(name: str) -> float:
     return next(
         int(line.split()[1]) / 1024

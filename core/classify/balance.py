@@ -34,23 +34,23 @@ def oversample(
     missing = balanced_counts(counts, ratio) - counts
     if method == "none" or not missing.any():
         return numbers, codes, labels
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     scaling = Scaling.learn(numbers)
     added_numbers, parents = [], []
     for label in np.flatnonzero(missing):
         rows = np.flatnonzero(labels == label)
         rows = rows[content_order(numbers[rows], codes[rows])]
         if method == "random" or len(rows) == 1 or not numbers.size:
-            parents.append(random.choice(rows, missing[label]))
+            parents.append(rng.choice(rows, missing[label]))
             added_numbers.append(numbers[parents[-1]])
             continue
         # Neighbours are sought within random batches, so that a large class does not cost its size squared.
         batches = np.array_split(rows, math.ceil(len(rows) / _BATCH))
-        for batch, wanted in zip(batches, random.multinomial(missing[label], [1 / len(batches)] * len(batches))):
+        for batch, wanted in zip(batches, rng.multinomial(missing[label], [1 / len(batches)] * len(batches))):
             progress(0)
             if wanted:
                 real = scaling.apply(numbers[batch])
-                blends = _smote(real, wanted, int(random.integers(2**31)))
+                blends = _smote(real, wanted, int(rng.integers(2**31)))
                 added_numbers.append(scaling.undo(blends))
                 parents.append(batch[cKDTree(real).query(blends)[1]] if codes.size else np.full(wanted, batch[0]))
     parent = np.concatenate(parents)

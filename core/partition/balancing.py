@@ -42,7 +42,7 @@ def balance(regions: Regions, bounds: Bounds, effort: int, rng: np.random.Genera
 class _Market:
     def __init__(self, regions: Regions, bounds: Bounds, rng: np.random.Generator, progress: Progress) -> None:
         self.regions, self.low, self.high = regions, bounds.low, bounds.high
-        self.random, self.progress = rng.random, progress
+        self.rng, self.progress = rng.random, progress
         self.shortfall_prices = [1.0] * len(regions.sizes)
         self.surplus_prices = [1.0] * len(regions.sizes)
         self.members: list[set[int]] = [set() for _ in regions.sizes]
@@ -79,7 +79,7 @@ class _Market:
                 heapq.heappush(moves, move)
         if self.penalty(region):
             prices = self.surplus_prices if regions.sizes[region] > self.high else self.shortfall_prices
-            prices[region] += 0.5 + self.random()
+            prices[region] += 0.5 + self.rng()
         return affected
 
     def _moves(self, region: int, members: Iterable[int], shrinking: bool) -> Iterator[Move]:
@@ -98,7 +98,7 @@ class _Market:
                 size = regions.node_sizes[node]
                 if self._pays(labels[node], destination, size):
                     rise = regions.rise(regions.node_counts[node], regions.node_means[node], labels[node], destination)
-                    yield rise / size if size else 0.0, self.random(), node, destination
+                    yield rise / size if size else 0.0, self.rng(), node, destination
 
     def _pays(self, origin: int, destination: int, size: float) -> bool:
         # A node of no size may move too, or a row of them would wall a region in.

@@ -33,12 +33,12 @@ def latent_mean(weights: sparse.csr_array, rho: float, predictor: Floats, tick: 
 
 def _separated_probes(weights: sparse.csr_array, count: int, tick: Tick) -> Floats:
     """Probes in which closely linked features seldom share a column, since each would spoil the other's estimate."""
-    random, row = np.random.default_rng(0), np.arange(weights.shape[0])
+    rng, row = np.random.default_rng(0), np.arange(weights.shape[0])
     column = row % count
     # With fewer than two columns a neighbour there is no free one to move to, and the rows' own order does better.
     movable = 2 * np.diff(weights.indptr) <= count
     if not movable.any():
-        return probes(column, count, random)
+        return probes(column, count, rng)
     own = 1 + np.bincount(weights.indices, weights.data**2, len(row))
     for _ in range(ROUNDS):
         tick()
@@ -48,9 +48,9 @@ def _separated_probes(weights: sparse.csr_array, count: int, tick: Tick) -> Floa
         crowding += weights.T @ crowding
         crowding[row, column] -= own
         # Only some move at a time, and ties fall at random, or both of a pair would move to the same column.
-        movers = np.flatnonzero(movable & (crowding[row, column] > 1e-4) & (random.random(len(row)) < 0.6))
-        column[movers] = (crowding[movers] + 1e-4 * random.random((len(movers), count), np.float32)).argmin(axis=1)
-    return probes(column, count, random)
+        movers = np.flatnonzero(movable & (crowding[row, column] > 1e-4) & (rng.random(len(row)) < 0.6))
+        column[movers] = (crowding[movers] + 1e-4 * rng.random((len(movers), count), np.float32)).argmin(axis=1)
+    return probes(column, count, rng)
 
 
 def multipliers(weights: sparse.csr_array, rho: float, tick: Tick) -> Multipliers:

@@ -67,13 +67,13 @@ class Posterior:
         variances[:-1] += self.mass @ (self._roots**2).sum(axis=2)[self._nearest(self.grid)]
         return np.asarray(np.sqrt(variances))
 
-    def draws(self, count: int, random: np.random.Generator) -> Floats:
+    def draws(self, count: int, rng: np.random.Generator) -> Floats:
         """Rows of coefficients, then rho."""
-        rho = self.quantiles(random.permutation(np.arange(count) + 0.5) / count)
+        rho = self.quantiles(rng.permutation(np.arange(count) + 0.5) / count)
         drawn, nearest = self.coefficients(rho), self._nearest(rho)
         for number, root in enumerate(self._roots):
             rows = np.flatnonzero(nearest == number)
-            drawn[rows] += random.normal(size=(len(rows), len(root))) @ root.T
+            drawn[rows] += rng.normal(size=(len(rows), len(root))) @ root.T
         return np.column_stack([drawn, rho])
 
     def _nearest(self, rho: Floats) -> Ints:

@@ -38,10 +38,10 @@ class Propagation:
         self.squared = with_values(weights, weights.data**2)
         self.labelled = np.flatnonzero(~np.isnan(outcome))
         self.sign = 2 * outcome - 1
-        random = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         # Rows that are close in the order, and hence on the map, take different columns.
-        self.u_probes = probes(np.arange(rows) % probe_count, probe_count, random)
-        self.z_probes = probes((np.arange(rows) + probe_count // 2) % probe_count, probe_count, random)
+        self.u_probes = probes(np.arange(rows) % probe_count, probe_count, rng)
+        self.z_probes = probes((np.arange(rows) + probe_count // 2) % probe_count, probe_count, rng)
 
         self.parameters = np.zeros(columns + 1)
         # An unlabelled feature keeps this first site, which is its error alone.

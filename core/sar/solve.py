@@ -36,13 +36,13 @@ def with_values(weights: sparse.csr_array, values: Floats) -> sparse.csr_array:
     return sparse.csr_array((values, weights.indices, weights.indptr), shape=weights.shape)
 
 
-def probes(column: Ints, count: int, random: np.random.Generator) -> Floats:
+def probes(column: Ints, count: int, rng: np.random.Generator) -> Floats:
     """Noise with one random sign a row, in the given column. Its product with its transpose averages the identity.
 
     Only rows that share a column disturb each other, so that with a column for each row nothing is left to chance.
     """
     noise = np.zeros((len(column), count), dtype=np.float32)
-    noise[np.arange(len(column)), column] = 2 * random.integers(0, 2, len(column)) - 1
+    noise[np.arange(len(column)), column] = 2 * rng.integers(0, 2, len(column)) - 1
     return noise
 
 

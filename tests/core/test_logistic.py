@@ -78,7 +78,7 @@ def test_probabilities_agree_with_scikit_learn(multiclass):
     from sklearn.multiclass import OneVsRestClassifier
 
     values, target = planted(4)
-    scaled, theirs = (values - values.mean(0)) / values.std(0), LogisticRegression(C=1e12, tol=1e-10, max_iter=5000)
+    scaled, theirs = (values - values.mean(0)) / values.std(0), LogisticRegression(C=1e12, tol=1e-8, solver="newton-cg")
     theirs = theirs if multiclass == "softmax" else OneVsRestClassifier(theirs)
     np.testing.assert_allclose(
         fit(values, target, multiclass=multiclass).probabilities,
