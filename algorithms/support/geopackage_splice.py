@@ -103,9 +103,13 @@ def _copy_rows(
     carried = [(name, field.name()) for name, field in zip(names, content.carried) if name != new.key]
     carried += [(new.shape, old.shape)] * (new.shape is not None)
     into = ", ".join(map(_quoted, [*(name for name, _ in carried), new.key, *names[len(content.carried) :]]))
-    width = 2 + len(content.columns)
+    leading = [table.rows.ids] if (keys == table.rows.ids).all() else [table.rows.ids, keys]
+    width = len(leading) + len(content.columns)
     picked = ", ".join(
-        [*(_sql("old.{}", name) for _, name in carried), *(f"given.column{at}" for at in range(2, width + 1))]
+        [
+            *(_sql("old.{}", name) for _, name in carried),
+            *(f"given.column{at}" for at in range(len(leading), width + 1)),
+        ]
     )
     # Many rows to a statement, which costs a third of one statement a row.
     at_once = min(_MOST_VARIABLES // width, 100)
@@ -123,7 +127,7 @@ def _copy_rows(
     for rows in slices(len(content), 200 * at_once, progress):
         cells: list[Any] = [None] * ((rows.stop - rows.start) * width)
         for at, column in enumerate(
-            [table.rows.ids[rows].tolist(), keys[rows].tolist(), *(column.cells(rows) for column in content.columns)]
+            [*(each[rows].tolist() for each in leading), *(column.cells(rows) for column in content.columns)]
         ):
             cells[at::width] = column
         even = len(cells) - len(cells) % (at_once * width)

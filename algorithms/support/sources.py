@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
+    QgsRectangle,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QVariant
@@ -66,24 +68,31 @@ class Source:
     """One input parameter's features."""
 
     def __init__(self, call: Call, parameter: str) -> None:
-        source: QgsProcessingFeatureSource | None = call.algorithm.parameterAsSource(
-            call.parameters, parameter, call.context
-        )
-        if source is None:
-            raise InputError(f"The layer for {parameter} cannot be opened. Check its path.")
-        self._source, self._transforms = source, call.context.transformContext()
+        self._call, self._parameter = call, parameter
         self._layer = input_layer(call.parameters, parameter, call.context)
+        known = self._source if self._layer is None else self._layer
         self.fields, self.crs, self.wkb_type, self.name = (
-            source.fields(),
-            source.sourceCrs(),
-            source.wkbType(),
-            source.sourceName(),
+            known.fields(),
+            known.sourceCrs(),
+            known.wkbType(),
+            known.sourceName(),
         )
-        self.extent = source.sourceExtent
+        self.is_in_memory = self._layer is not None and self._layer.providerType() == "memory"
         value = call.parameters.get(parameter)
         definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
         self._is_selection = bool(definition and definition.selectedFeaturesOnly)
         self._is_cut = bool(definition and (definition.featureLimit >= 0 or definition.filterExpression))
+
+    @cached_property
+    def _source(self) -> QgsProcessingFeatureSource:
+        """Made only if needed, since for a selection QGIS reads every feature to make it."""
+        source = self._call.algorithm.parameterAsSource(self._call.parameters, self._parameter, self._call.context)
+        if source is None:
+            raise InputError(f"The layer for {self._parameter} cannot be opened. Check its path.")
+        return source
+
+    def extent(self) -> QgsRectangle:
+        return self._source.sourceExtent()
 
     def primary_key(self) -> str | None:
         keys = self._layer.primaryKeyAttributes() if self._layer else []
@@ -122,7 +131,7 @@ class Source:
         return found
 
     def _wkb(self, features: list[QgsFeature], crs: QgsCoordinateReferenceSystem | None, progress: Progress) -> Array:
-        transform = crs and QgsCoordinateTransform(self.crs, crs, self._transforms)
+        transform = crs and QgsCoordinateTransform(self.crs, crs, self._call.context.transformContext())
         wkb = np.empty(len(features), dtype=object)
         for rows in slices(len(features), BATCH, lambda _: progress(1)):
             geometries = [feature.geometry() for feature in features[rows]]
@@ -141,7 +150,8 @@ class Source:
             and {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId"}
             and Path(parts["path"]).is_file()
             and layer.fields().count() == layer.dataProvider().fields().count()
-            and self._source.featureCount() >= max(BULK_FROM, layer.featureCount() / 20)
+            and (layer.selectedFeatureCount() if self._is_selection else layer.featureCount())
+            >= max(BULK_FROM, layer.featureCount() / 20)
         )
 
 

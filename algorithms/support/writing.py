@@ -110,6 +110,8 @@ def _is_better_in_a_file(content: Content, is_temporary: bool, progress: Progres
     file = content.table and content.table.rows.file
     if is_temporary and len(content) >= TEMPORARY_FILE_FROM and file and file.path.suffix.lower() == ".gpkg":
         return True
+    if content.table is None or content.table.source.is_in_memory:
+        return False
     return not are_one_family(
         content.wkb_type, other_geometry_types(content.wkb_type, content.carried_features(progress))
     )
