@@ -110,7 +110,9 @@ class Locations:
         """Distances over the ground from straight-line distances between points."""
         if not self.on_sphere:
             return straight
-        return 2 * EARTH_RADIUS * np.arcsin(np.minimum(straight / (2 * EARTH_RADIUS), 1))
+        arcs = np.asarray(straight / (2 * EARTH_RADIUS))  # one array for all the steps, since links are many
+        np.arcsin(np.minimum(arcs, 1, out=arcs), out=arcs)
+        return np.multiply(arcs, 2 * EARTH_RADIUS, out=arcs)
 
     def straight(self, metres: float) -> float:
         """The straight-line distance between points that are so far apart over the ground."""
