@@ -31,7 +31,8 @@ class SpatialLearnPlugin:
         from .desktop.menu import Menu
 
         self.initProcessing()
-        self._menu = Menu(self._iface)
+        if self._iface is not None:
+            self._menu = Menu(self._iface)
 
     def unload(self) -> None:
         if self._menu is not None:

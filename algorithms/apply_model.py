@@ -140,7 +140,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
         # The reference is often the training layer, with the fields under their first names.
         has = Source(call, "REFERENCE").fields.lookupField
         names = [
-            [old if has(old) >= 0 else new for old, new in zip(*pair)] for pair in zip(trained, (numbers, categories))
+            [new if has(new) >= 0 else old for old, new in zip(*pair)] for pair in zip(trained, (numbers, categories))
         ]
         reference = reading.read(
             call,

@@ -84,6 +84,12 @@ def bench(arguments: list[str]) -> None:
     QGIS.changed("bench", pip=["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
 
 
+def sar_study(arguments: list[str]) -> None:
+    """Reproduce the accuracy figures of SAR Classify. `sar-study --help` lists the studies."""
+    start = "import checkout; checkout.import_checkout(); import sar_study; sar_study.main()"
+    QGIS.run("python", "-c", start, *arguments, PYTHONPATH="tools")
+
+
 def zip_(arguments: list[str]) -> None:
     """Build the zip for the Plugin Manager."""
     print(build_zip())
@@ -100,7 +106,7 @@ def shell(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, zip_, generate, shell)
+    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, sar_study, zip_, generate, shell)
     commands = {function.__name__.strip("_").replace("_", "-"): function for function in functions}
     summary = "\n".join(f"  {name:15}{function.__doc__}" for name, function in commands.items())
     parser = argparse.ArgumentParser(

@@ -1,9 +1,9 @@
 """Reproduce the accuracy figures of docs/sar-method.md. Each study prints a Markdown table.
 
-python tools/sar_study.py simulation [--rows 5000] [--neighbours 8] [--runs 200] [--rho 0 0.3 0.6 0.8]
-python tools/sar_study.py katrina FOLDER
-python tools/sar_study.py sampler
-python tools/sar_study.py probability
+python3 tools/run.py sar-study simulation [--rows 5000] [--neighbours 8] [--runs 200] [--rho 0 0.3 0.6 0.8]
+python3 tools/run.py sar-study katrina FOLDER
+python3 tools/run.py sar-study sampler
+python3 tools/run.py sar-study probability
 """
 
 from __future__ import annotations

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 import threading
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -34,7 +34,9 @@ class Staging:
     def aside(self, path: Path) -> Path:
         """A file of the same name in a new hidden folder beside `path`, from which a rename is atomic."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._folders.append(Path(tempfile.mkdtemp(prefix=".spatial-learn-", dir=path.parent)))
+        # Not mkdtemp: on Windows its files would stay private to their owner after the move.
+        self._folders.append(path.parent / f".spatial-learn-{uuid.uuid4().hex[:12]}")
+        self._folders[-1].mkdir()
         return self._folders[-1] / path.name
 
     def on_publish(self, output: str, step: Callable[[], str], *, may_fail: bool = False) -> None:

@@ -11,6 +11,7 @@ import pytest
 from datasets import data_path, reference
 from qgis.core import QgsProcessingException
 from qgis_kit import Log, columns, filtered, memory_layer, numbers, opened, run, selection
+from sar_study import KATRINA
 from scene import COLUMNS, COUNT, scene
 
 from spatial_learn.core import load_model
@@ -113,18 +114,6 @@ def test_slx_beats_plain_logistic_regression_under_spatial_blocks(tmp_path):
 
 
 def test_sar_probit_on_katrina_is_within_half_a_posterior_sd_of_rs():
-    theirs = {
-        "constant": (-7.08, 2.5),
-        "flood_depth": (-0.159, 0.038),
-        "log_medinc": (0.680, 0.25),
-        "small_size": (-0.267, 0.14),
-        "large_size": (-0.308, 0.34),
-        "low_status_customers": (-0.323, 0.16),
-        "high_status_customers": (0.080, 0.13),
-        "owntype_sole_proprietor": (0.545, 0.20),
-        "owntype_national_chain": (0.072, 0.38),
-        "rho": (0.405, 0.096),
-    }
     options = {
         "WEIGHTS": 6,
         "WEIGHTS_FILE": data_path("katrina_knn11.gal"),
@@ -132,10 +121,10 @@ def test_sar_probit_on_katrina_is_within_half_a_posterior_sd_of_rs():
         "SCALE": False,
         "EFFECTS": "memory:",
     }
-    result = run("sarclassify", data_path("katrina"), TARGET="y1", FIELDS=list(theirs)[1:-1], **options, **TABLES)
+    result = run("sarclassify", data_path("katrina"), TARGET="y1", FIELDS=list(KATRINA)[1:-1], **options, **TABLES)
     ours = columns(result["COEFFICIENTS"])
-    assert ours["term"] == list(theirs)
-    for estimate, (mean, deviation) in zip(ours["estimate"], theirs.values()):
+    assert ours["term"] == list(KATRINA)
+    for estimate, (mean, deviation) in zip(ours["estimate"], KATRINA.values()):
         assert abs(estimate - mean) < deviation / 2
     assert 0 < result["RHO_LOW"] < result["RHO"] < result["RHO_HIGH"] and result["RHO_SE"] == pytest.approx(
         0.096, rel=0.15

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from datasets import data_path
+from sar_study import KATRINA
 from scipy import optimize, sparse, spatial, special, stats
 
 from spatial_learn.core.errors import InputError
@@ -18,19 +19,6 @@ from spatial_learn.core.sar.solve import spread
 LINKS = pytest.mark.parametrize("link", ["logit", "probit"])
 METHODS = pytest.mark.parametrize("method", ["full", "fast"])
 TRUTH = np.array([0.1, 1.0, -0.5])
-# Posterior means and standard deviations from R's spatialprobit.
-KATRINA = {
-    "constant": (-7.08, 2.5),
-    "flood_depth": (-0.159, 0.038),
-    "log_medinc": (0.680, 0.25),
-    "small_size": (-0.267, 0.14),
-    "large_size": (-0.308, 0.34),
-    "low_status_customers": (-0.323, 0.16),
-    "high_status_customers": (0.080, 0.13),
-    "owntype_sole_proprietor": (0.545, 0.20),
-    "owntype_national_chain": (0.072, 0.38),
-    "rho": (0.405, 0.096),
-}
 
 
 def equal_weights(neighbours):
