@@ -104,7 +104,10 @@ def lag_by_libpysal(frame: Any) -> None:
 
 
 def lag_by_pygeoda(frame: Any) -> None:
-    frame["lag_x1"] = pygeoda.queen_weights(pygeoda.open(frame[["geometry"]])).spatial_lag(frame["x1"].tolist())
+    # Its own spatial_lag copies all the values for each feature, and takes minutes.
+    weights, values = pygeoda.queen_weights(pygeoda.open(frame[["geometry"]])), frame["x1"].tolist()
+    around = map(weights.get_neighbors, range(len(frame)))
+    frame["lag_x1"] = [sum(map(values.__getitem__, rows)) / len(rows) if rows else np.nan for rows in around]
 
 
 def _add_z_scores(frame: Any) -> None:
