@@ -144,7 +144,12 @@ class Weights:
     def lag(self, values: Floats) -> Floats:
         """The neighbours' weighted mean of each column; NaN for islands."""
         columns = values.reshape(len(self), -1)
-        lag = (self.matrix @ (self.members() @ columns)).take(self.site, axis=0)
+        if self.has_stacks:
+            totals = self.members() @ columns
+        else:
+            totals = np.empty(columns.shape)
+            totals[self.site] = columns
+        lag = (self.matrix @ totals).take(self.site, axis=0)
         if self.has_stacks:
             lag -= self.mate_weight[:, None] * columns
         lag[self.is_island] = np.nan
