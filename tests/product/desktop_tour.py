@@ -112,7 +112,7 @@ def steps(seen, driver, folder):
         dialog.show()
         QApplication.processEvents()
         dialog.grab().save(str(folder / f"dialog_{algorithm.name()}.png"))
-        values = dialog.mainWidget().createProcessingParameters(type(dialog.mainWidget()).Flag.SkipValidation)
+        values = {name: wrapper.parameterValue() for name, wrapper in dialog.mainWidget().wrappers.items()}
         seen["dialog defaults"][algorithm.name()] = {
             name: value if isinstance(value, bool | int | float | str) else "set" if value else None
             for name, value in values.items()
