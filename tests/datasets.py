@@ -1,5 +1,7 @@
 """Real layers and reference values: the bundled samples, and the shared folder where there is one."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +9,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
+# QGIS rewrites the header of a GeoPackage that it opens, so the tests read copies of the samples.
+_COPIES = tempfile.TemporaryDirectory()
+SAMPLES = Path(shutil.copytree(ROOT / "samples", Path(_COPIES.name) / "samples"))
 
 
 def _first_existing(*paths):
@@ -19,7 +24,7 @@ def _first_existing(*paths):
 def data_path(name):
     """The path of a layer (`meuse`) or another data file (`katrina_knn11.gal`)."""
     file_name = name if "." in name else f"{name}.gpkg"
-    return _first_existing(ROOT / "samples" / file_name, SHARED / file_name)
+    return _first_existing(SAMPLES / file_name, SHARED / file_name)
 
 
 def reference(name):
