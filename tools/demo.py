@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import textwrap
 from pathlib import Path
@@ -11,40 +12,42 @@ from checkout import ROOT, start_qgis
 from maps import draw_map
 from qgis.core import QgsProcessingFeedback, QgsProject, QgsReferencedRectangle, QgsVectorLayer
 
-HOUSES, MEUSE, WORLD = (str(ROOT / "samples" / f"{name}.gpkg") for name in ("lucas_houses", "meuse", "world"))
 HOUSE_FIELDS = ["yrbuilt", "TLA", "lotsize", "baths"]
 
 
 def analyses(folder: Path) -> list[tuple[str, str, dict[str, Any]]]:
-    model, soil = str(folder / "slxclassify.json"), {"INPUT": MEUSE, "TARGET": "zinc_hi", "FIELDS": ["elev", "dist"]}
+    # Copies, because QGIS rewrites the header of a GeoPackage that it opens.
+    samples = Path(shutil.copytree(ROOT / "samples", folder / "samples", dirs_exist_ok=True))
+    houses, meuse, world = (str(samples / f"{name}.gpkg") for name in ("lucas_houses", "meuse", "world"))
+    model, soil = str(folder / "slxclassify.json"), {"INPUT": meuse, "TARGET": "zinc_hi", "FIELDS": ["elev", "dist"]}
     return [
         (
             "slxclassify",
             "Price class of houses",
-            {"INPUT": HOUSES, "TARGET": "price_class", "FIELDS": HOUSE_FIELDS, "K": 20, "MODEL": model},
+            {"INPUT": houses, "TARGET": "price_class", "FIELDS": HOUSE_FIELDS, "K": 20, "MODEL": model},
         ),
-        ("applymodel", "The saved price model, applied", {"INPUT": HOUSES, "MODEL": model}),
+        ("applymodel", "The saved price model, applied", {"INPUT": houses, "MODEL": model}),
         ("logisticregression", "High zinc, by logistic regression", soil | {"DEGREE": 2, "PENALTY": 1}),
         ("sarclassify", "High zinc, with spatial dependence", soil),
-        ("kmeanscluster", "Kinds of house", {"INPUT": HOUSES, "FIELDS": ["price", "yrbuilt", "TLA", "baths"]}),
+        ("kmeanscluster", "Kinds of house", {"INPUT": houses, "FIELDS": ["price", "yrbuilt", "TLA", "baths"]}),
         (
             "spatialregions",
             "Housing districts",
-            {"INPUT": HOUSES, "FIELDS": ["price", "yrbuilt"], "N_CLUSTERS": 8, "MIN_SIZE": 1500},
+            {"INPUT": houses, "FIELDS": ["price", "yrbuilt"], "N_CLUSTERS": 8, "MIN_SIZE": 1500},
         ),
-        ("spatiallof", "Isolated houses", {"INPUT": HOUSES}),
-        ("spatialoutliers", "Houses newer or older than their street", {"INPUT": HOUSES, "FIELDS": ["yrbuilt"]}),
+        ("spatiallof", "Isolated houses", {"INPUT": houses}),
+        ("spatialoutliers", "Houses newer or older than their street", {"INPUT": houses, "FIELDS": ["yrbuilt"]}),
         (
             "variogramcloud",
             "Soil samples unlike those nearby",
-            {"INPUT": MEUSE, "FIELDS": ["log_zinc"], "PAIRS": str(folder / "variogram_pairs.gpkg")},
+            {"INPUT": meuse, "FIELDS": ["log_zinc"], "PAIRS": str(folder / "variogram_pairs.gpkg")},
         ),
-        ("localmoran", "Hot spots of life expectancy", {"INPUT": WORLD, "FIELD": "lifeExp"}),
-        ("spatiallag", "Neighbours' life expectancy", {"INPUT": WORLD, "FIELDS": ["lifeExp"], "WEIGHTS": 2}),
+        ("localmoran", "Hot spots of life expectancy", {"INPUT": world, "FIELD": "lifeExp"}),
+        ("spatiallag", "Neighbours' life expectancy", {"INPUT": world, "FIELDS": ["lifeExp"], "WEIGHTS": 2}),
         (
             "buildweights",
             "Neighbours of soil samples",
-            {"INPUT": MEUSE, "K": 4, "OUTPUT": str(folder / "meuse.gal"), "LINKS": str(folder / "buildweights.gpkg")},
+            {"INPUT": meuse, "K": 4, "OUTPUT": str(folder / "meuse.gal"), "LINKS": str(folder / "buildweights.gpkg")},
         ),
     ]
 
