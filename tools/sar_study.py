@@ -17,9 +17,12 @@ import numpy as np
 from scipy import sparse, spatial, special
 
 from spatial_learn.core.arrays import Floats
+from spatial_learn.core.progress import silent
 from spatial_learn.core.sar import fit_sar, sar_probability
 from spatial_learn.core.sar.links import link_named
 from spatial_learn.core.sar.search import PRIOR_DEVIATION, RHO_LIMIT
+from spatial_learn.core.weights.join import file_weights
+from spatial_learn.core.weights.spec import Neighbours
 
 LINKS, METHODS = ("logit", "probit"), ("full", "fast")
 TRUTH = np.array([0.1, 1.0, -0.5])
@@ -110,15 +113,19 @@ def simulation(rows: int, neighbours: int, runs: int, rho: list[float]) -> None:
     print(f"\nFits that did not converge: {unsettled}")
 
 
-def katrina(folder: Path) -> None:
-    """Both methods against R, with the gap in R's posterior standard deviations."""
+def fit_katrina(folder: Path, method: str) -> Any:
     import pyogrio
 
     table = pyogrio.read_dataframe(folder / "katrina.gpkg", read_geometry=False).assign(constant=1)
-    lines = (folder / "katrina_knn11.gal").read_text().splitlines()[2::2]
-    weights = equal_weights(np.array([line.split() for line in lines], dtype=int) - 1)
+    rule = Neighbours("file", path=str(folder / "katrina_knn11.gal"))
+    weights = file_weights(np.arange(1, len(table) + 1), rule, silent).to_sparse()
     design = table[list(KATRINA)[:-1]].to_numpy(float)
-    fits = [fit_sar(design, table["y1"].to_numpy(float), weights, link="probit", method=method) for method in METHODS]
+    return fit_sar(design, table["y1"].to_numpy(float), weights, link="probit", method=method)
+
+
+def katrina(folder: Path) -> None:
+    """Both methods against R, with the gap in R's posterior standard deviations."""
+    fits = [fit_katrina(folder, method) for method in METHODS]
     print_header("term", "R", "full", "gap", "fast", "gap")
     for number, (term, (mean, deviation)) in enumerate(KATRINA.items()):
         cells = []

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from datasets import data_path
-from sar_study import KATRINA
+from sar_study import KATRINA, fit_katrina
 from scipy import optimize, sparse, spatial, special, stats
 
 from spatial_learn.core.errors import InputError
@@ -72,11 +72,8 @@ def dense_probit(design, weights, rho, coefficients):
 
 @METHODS
 def test_katrina_matches_r(method):
-    pyogrio = pytest.importorskip("pyogrio")
-    table = pyogrio.read_dataframe(data_path("katrina"), read_geometry=False).assign(constant=1)
-    lines = Path(data_path("katrina_knn11.gal")).read_text().splitlines()[2::2]
-    weights = equal_weights(np.array([line.split() for line in lines], dtype=int) - 1)
-    fit = fit_sar(table[list(KATRINA)[:-1]].to_numpy(float), table["y1"], weights, link="probit", method=method)
+    pytest.importorskip("pyogrio")
+    fit = fit_katrina(Path(data_path("katrina")).parent, method)
     means, deviations = np.array(list(KATRINA.values())).T
     assert (np.abs(estimates(fit) - means) < 0.5 * deviations).all()
     assert errors(fit) == pytest.approx(deviations, rel=0.2)
