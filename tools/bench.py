@@ -23,6 +23,7 @@ HEADERS = (
     "Peer (s)",
     "Times faster",
     "Times a copy",
+    "Times a plain run",
     "Our MB",
     "Peer's MB",
     "Our peak MB",
@@ -36,7 +37,9 @@ def in_turns(suite: str, number: int, options: argparse.Namespace, folder: Path)
     source, tiny = (
         layer.path(options.data or folder, options.seed) for layer in (case.layer, replace(case.layer, count=2_500))
     )
-    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in ("ours", "copy", *case.peers)}
+    runs: dict[str, list[dict[str, Any]]] = {
+        name: [] for name in ("ours", "copy", *["plain"] * case.report, *case.peers)
+    }
     with ExitStack() as stack:
         pools = {
             name: stack.enter_context(ProcessPoolExecutor(1, spawn, Side, (suite, number, name, tiny, folder)))
@@ -57,28 +60,25 @@ def answer(side: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def row(case: Case, sides: dict[str, dict[str, Any]]) -> list[str]:
-    ours, peers = sides["ours"], [sides[peer] for peer in case.peers]
-    cells = [
-        case.title,
-        f"{case.layer.count:,}",
-        f"{ours['time']:.2f}",
-        "",
-        "",
-        f"{ours['time'] / sides['copy']['time']:.1f}",
-        "",
-        "",
-        "",
-        "",
-    ]
+def row(case: Case, sides: dict[str, dict[str, Any]]) -> dict[str, str]:
+    ours = sides["ours"]
+    cells = {
+        "Work": case.title,
+        "Features": f"{case.layer.count:,}",
+        "Ours (s)": f"{ours['time']:.2f}",
+        "Times a copy": f"{ours['time'] / sides['copy']['time']:.1f}",
+    }
+    if case.report:
+        cells["Times a plain run"] = f"{ours['time'] / sides['plain']['time']:.1f}"
     if case.way != "process":
-        cells[6], cells[8] = f"{ours['added']:,.0f}", f"{ours['peak']:,.0f}"
-    if peers:
-        peer = min(peers, key=lambda side: side["time"])
-        cells[3:5] = f"{peer['time']:.2f}", f"{peer['time'] / ours['time']:.1f}"
-        cells[7] = cells[6] and f"{peer['added']:,.0f}"
-        if case.agree and case.way in ("file", "selection"):
-            cells[9] = "yes" if case.agree(answer(ours), answer(peer)) else "NO"
+        cells |= {"Our MB": f"{ours['added']:,.0f}", "Our peak MB": f"{ours['peak']:,.0f}"}
+    if case.peers:
+        peer = min((sides[name] for name in case.peers), key=lambda side: side["time"])
+        cells |= {"Peer (s)": f"{peer['time']:.2f}", "Times faster": f"{peer['time'] / ours['time']:.1f}"}
+        if case.way != "process":
+            cells["Peer's MB"] = f"{peer['added']:,.0f}"
+        if case.agree and case.way in ("file", "selection", "filter"):
+            cells["Agree"] = "yes" if case.agree(answer(ours), answer(peer)) else "NO"
     return cells
 
 
@@ -98,8 +98,8 @@ def main() -> int:
             for number, case in enumerate(SUITES[suite]):
                 if options.only in case.title:
                     cells = row(case, in_turns(suite, number, options, Path(folder)))
-                    print(f"| {' | '.join(cells)} |", flush=True)
-                    disagreements += cells[-1] == "NO"
+                    print(f"| {' | '.join(cells.get(header, '') for header in HEADERS)} |", flush=True)
+                    disagreements += cells.get("Agree") == "NO"
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         print(f"\nEnabling the plugin takes {pool.submit(seconds_to_enable).result():.3f} s.")
     return disagreements

@@ -15,7 +15,11 @@ Agreement = Callable[[Any, Any], bool]
 
 @dataclass(frozen=True)
 class Case:
-    """`way` is how ours is run: to a file, to a temporary or memory layer, on a selection, or by qgis_process."""
+    """`way` is how ours is run: file, temporary, memory, selection, filter, process (qgis_process) or arrays.
+
+    `output` is the suffix of the file written, where it is not the input's. A run with a `report` is also set against
+    a plain one, which has no report and no validation.
+    """
 
     title: str
     layer: Layer
@@ -25,6 +29,7 @@ class Case:
     agree: Agreement | None = None
     way: str = "file"
     report: bool = False
+    output: str | None = None
     slow_peer: bool = field(default=False, kw_only=True)
 
 
@@ -47,6 +52,7 @@ def _same_rho(ours: Any, theirs: Any) -> bool:
 
 
 POINTS, POLYGONS = Layer(500_000), Layer(100_000, "polygons")
+SHAPEFILE = replace(POINTS, suffix=".shp")
 _GRADES, _OPEN = ({"TARGET": target, "FIELDS": FIELDS, "VALIDATION": 3} for target in ("grade", "open"))
 SLX = Case(
     "SLX Classify, K 20, SMOTE",
@@ -141,8 +147,15 @@ SUITES = {
         _variant(LOF, "to a temporary layer", way="temporary"),
         _variant(LOF, "memory layer to memory layer", way="memory"),
         _variant(LOF, "half selected", way="selection"),
-        _variant(LOF, "shapefile", layer=Layer(500_000, suffix=".shp")),
-        _variant(KMEANS, "shapefile", layer=Layer(500_000, suffix=".shp")),
+        _variant(LOF, "half filtered out", way="filter"),
+        _variant(LOF, "50,000 to a temporary layer", way="temporary", layer=Layer(50_000)),
+        _variant(LOF, "shapefile to shapefile", layer=SHAPEFILE),
+        _variant(KMEANS, "shapefile to shapefile", layer=SHAPEFILE),
+        _variant(LOF, "shapefile to a temporary layer", layer=SHAPEFILE, way="temporary"),
+        _variant(LOF, "shapefile to GeoPackage", layer=SHAPEFILE, output=".gpkg"),
+        _variant(LOF, "GeoPackage to shapefile", output=".shp"),
+        _variant(LOF, "polygons by their centroids", layer=POLYGONS),
+        _variant(LOF, "200 vertices each", layer=Layer(20_000, "detailed")),
         _variant(LOF, "longitude and latitude", layer=Layer(500_000, lonlat=True), agree=_close("lof", 0.01)),
         _variant(LOF, "106 fields", layer=Layer(100_000, extra_fields=100)),
         _variant(LAG, "200 vertices each", layer=Layer(20_000, "detailed")),
@@ -157,7 +170,7 @@ SUITES = {
             )
             for case in (SLX, LOGISTIC)
         ),
-        *map(_as_in_dialog, (SLX, KMEANS, LOF)),
+        *map(_as_in_dialog, (SLX, LOGISTIC, KMEANS, LOF, LAG, OUTLIERS, MORAN, VARIOGRAM, REGIONS)),
     ],
     "interfaces": [
         _variant(case, words, way=way)

@@ -31,7 +31,8 @@ def run(name: str, source: Path, target: Path, *, where: str | None = None) -> d
 
 
 def _xy(frame: Any) -> Any:
-    return (frame.to_crs(frame.estimate_utm_crs()) if frame.crs.is_geographic else frame).get_coordinates().to_numpy()
+    shapes = frame.geometry.to_crs(frame.estimate_utm_crs()) if frame.crs.is_geographic else frame.geometry
+    return (shapes if shapes.iloc[0].geom_type == "Point" else shapes.centroid).get_coordinates().to_numpy()
 
 
 def _scaled(frame: Any) -> Any:

@@ -10,6 +10,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from checkout import import_checkout, start_qgis
 from package import build_zip
 
 Work = Callable[[], dict[str, Any]]
+_HALF = "x1 > x2"
 
 
 class Side:
@@ -27,7 +29,8 @@ class Side:
     current: Side
 
     def __init__(self, suite: str, number: int, name: str, tiny: Path, folder: Path) -> None:
-        self.case, self.name, self.target = SUITES[suite][number], name, folder / name / f"result{tiny.suffix}"
+        self.case, self.name = SUITES[suite][number], name
+        self.target = folder / name / f"result{self.case.output or tiny.suffix}"
         self.imports = 0.0
         Side.current = self
         take_turn(tiny)
@@ -39,7 +42,9 @@ def take_turn(source: Path) -> dict[str, Any]:
     side = Side.current
     shutil.rmtree(side.target.parent, ignore_errors=True)
     side.target.parent.mkdir()
-    work = {"ours": _ours, "copy": _copy}.get(side.name, _peer)(side.case, side.name, source, side.target)
+    work = {"ours": _ours, "plain": _plain, "copy": _copy}.get(side.name, _peer)(
+        side.case, side.name, source, side.target
+    )
     started = time.perf_counter()
     figures = work()
     seconds = time.perf_counter() - started
@@ -88,7 +93,12 @@ def _peer(case: Case, side: str, source: Path, target: Path) -> Work:
         return lambda: getattr(bench_peers, side)(frame) or {}
     if side == "apply_model":
         bench_peers.train(source)
-    return lambda: bench_peers.run(side, source, target, where="x1 > x2" if case.way == "selection" else None)
+    return lambda: bench_peers.run(side, source, target, where=_HALF if case.way in ("selection", "filter") else None)
+
+
+def _plain(case: Case, side: str, source: Path, target: Path) -> Work:
+    unvalidated = {"VALIDATION": 3} if "TARGET" in case.parameters else {}
+    return _ours(replace(case, report=False, parameters=case.parameters | unvalidated), side, source, target)
 
 
 def _ours(case: Case, side: str, source: Path, target: Path) -> Work:
@@ -124,8 +134,10 @@ def _ours(case: Case, side: str, source: Path, target: Path) -> Work:
         parameters |= {"INPUT": QgsVectorLayer(str(source)).materialize(QgsFeatureRequest()), "OUTPUT": "memory:"}
     elif case.way == "selection":
         layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(source)))
-        layer.selectByExpression("x1 > x2")
+        layer.selectByExpression(_HALF)
         parameters["INPUT"] = QgsProcessingFeatureSourceDefinition(layer.id(), True)
+    elif case.way == "filter":
+        parameters["INPUT"] = QgsVectorLayer(f"{source}|subset={_HALF}")
     return lambda: dict(processing.run(name, parameters))
 
 
