@@ -86,10 +86,10 @@ class BuildWeights(Algorithm):
         )
         if call.wants("LINKS"):
             writing.check_line_count(int(weights.neighbour_counts.sum()))
-            links = weights.to_sparse().tocoo()
+            links = weights.listed_links().tocoo()
             columns = [
-                Column("distance", weights.to_sparse(link_metres(weights, table.locations)).data),
-                Column("weight", links.data),
+                Column("distance", link_metres(weights, table.locations)[links.data]),
+                Column("weight", weights.matrix.data[links.data]),
             ]
             writing.write_lines(call, "LINKS", table, links.row, links.col, columns, legends.links())
         components = weights.component_count()

@@ -87,7 +87,7 @@ def apply_classifier(
     fields = model.design.terms.fields
     values = _checked(features.values, fields.numbers)
     categories = {name: read_categories(column, name) for name, column in (features.categories or {}).items()}
-    own = Predictors.of(replace(fields, lagged=()), values, categories, None)
+    own = Predictors.of(fields, values, categories, None)
     unfamiliar, warnings = (own.codes < 0).any(axis=1), own.unseen_categories(fields, categories)
     if model.familiarity is not None:
         unfamiliar |= model.familiarity.is_unfamiliar(values)
@@ -105,9 +105,7 @@ def apply_classifier(
             placed = _beside_reference(model, own, places, reference, rule, searching)
         own, places, row, warnings = placed.predictors, placed.locations, placed.row, warnings + placed.warnings
         weights = placed.weights
-        lagged = own.values[:, fields.places(fields.lagged)]
-        predictors = replace(own, lags=np.asfortranarray(weights.lag(lagged)), weights=weights)
-        prediction = model.predict(predictors, progress=part(progress, 0.7, 1))[row]
+        prediction = model.predict(own.among(weights, fields), progress=part(progress, 0.7, 1))[row]
         unfamiliar |= model.neighbourhood.is_remote(weights, places)[row]
         islands = int(weights.is_island[row].sum())
         if islands:
@@ -167,7 +165,7 @@ def _beside_reference(
 ) -> Placed:
     if not isinstance(rule, Neighbours):
         raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
-    fields = replace(model.design.terms.fields, lagged=())
+    fields = model.design.terms.fields
     if model.rho is None:  # only SAR feels its neighbours' categories
         fields = replace(fields, categories=())
     known = Predictors.of(fields, _checked(reference.values, fields.numbers), reference.categories or {}, None)

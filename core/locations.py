@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array, Floats, as_columns
 from .errors import InputError
 from .libraries import require
+from .weights.sites import Sites
 
 EARTH_RADIUS = 6_371_008.8
 FARTHEST = 1e11  # a coordinate beyond this is a placeholder, and would drown all real distances in rounding
@@ -74,6 +75,10 @@ class Locations:
             raise InputError("This analysis needs the features' locations. Give their coordinates.")
         return self._find_points()
 
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites.of(self.points)
+
     @property
     def has_points(self) -> bool:
         """False for a plain table, whose features a weights file can still link."""
@@ -106,11 +111,11 @@ class Locations:
             ids,
         )
 
-    def metres(self, straight: Any) -> Any:
+    def metres(self, straight: Any, out: Floats | None = None) -> Any:
         """Distances over the ground from straight-line distances between points."""
         if not self.on_sphere:
             return straight
-        arcs = np.asarray(straight / (2 * EARTH_RADIUS))  # one array for all the steps, since links are many
+        arcs = np.asarray(np.divide(straight, 2 * EARTH_RADIUS, out=out))  # one array for all the steps: links are many
         np.arcsin(np.minimum(arcs, 1, out=arcs), out=arcs)
         return np.multiply(arcs, 2 * EARTH_RADIUS, out=arcs)
 

@@ -111,9 +111,8 @@ def _nearest_on_map(
     k = max(1, min(rule.k, len(residents) - 1)) if rule.by_distance else rule.k
     weights = weights_by_rule(residents, Neighbours(k=k), progress, visitors)
     if rule.by_distance:
-        sites = Sites.of(residents.points)
-        band = with_distance(replace(rule, kind="band"), residents, sites, lambda _: progress(1))
-        reach = (band.distance or 0) + sites.slack(band.distance or 0)
+        band = with_distance(replace(rule, kind="band"), residents, lambda _: progress(1))
+        reach = (band.distance or 0) + residents.sites.slack(band.distance or 0)
         weights = replace(weights.keeping(np.asarray(weights.lengths) <= reach), rule=band)
     return weights, np.asarray(weights.lengths)
 
@@ -159,7 +158,7 @@ def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, k: i
     stacked = np.flatnonzero((farthest[sites_of_residents] <= rounding) & ~weights.is_island[: len(residents)])
     if len(stacked):
         stacks, example = np.unique(sites_of_residents[stacked], return_index=True)
-        reach = residents.metres(_to_kth_distinct(Sites.of(residents.points), residents.points[stacked[example]], k))
+        reach = residents.metres(_to_kth_distinct(residents.sites, residents.points[stacked[example]], k))
         farthest[stacks] = np.minimum(reach, band or np.inf)
 
 
@@ -177,9 +176,8 @@ def _isolation(
     threshold: float,
     contamination: float | None,
 ) -> Isolation:
-    reach = farthest[weights.matrix.indices]
-    mean_reach = weights.site_means(np.maximum(reach, lengths, out=reach))[weights.site]
-    del reach
+    targets = weights.matrix.indices
+    mean_reach = weights.site_means(lambda run: np.maximum(farthest.take(targets[run]), lengths[run]))[weights.site]
     with np.errstate(divide="ignore", invalid="ignore"):
         density = np.where(weights.is_island, 0, 1 / mean_reach)
         score = weights.lag(density) * mean_reach

@@ -71,7 +71,7 @@ def global_moran(values: Floats, weights: Weights) -> list[GlobalMoran]:
     source, target = sites[links.row], links.col
     by_pair = links.data * weights.counts[source] * (weights.counts[target] - (source == target))
     returned = np.asarray(matrix[target, source]).ravel() if len(source) else links.data
-    squares = weights.site_means(matrix.data.copy()) @ weights.counts
+    squares = weights.site_means(lambda run: matrix.data[run]) @ weights.counts
     s1 = float(squares * (1 + by_pair @ returned / max(by_pair @ links.data, 1e-300)))
     received = (matrix.T @ weights.counts)[weights.site] - weights.mate_weight
     s2 = float(((received + ~weights.is_island) ** 2).sum())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import limits
-from .arrays import Floats, Ints, as_columns, column_names, content_order, inverse_order
+from .arrays import Floats, Ints, as_columns, column_names, inverse_order
 from .errors import InputError
 from .kmeans import Curve, kmeans_cluster
 from .libraries import MissingLibraryError
@@ -75,9 +75,7 @@ def spatial_regions(
     rule = Neighbours("queen") if neighbours is None else neighbours
     weights = build_weights(locations, rule, count=len(table), progress=part(progress, 0, 0.15))
     scaled = standardised(table, enabled=scale)
-    # Features with equal values are told apart by their neighbours' values.
-    around = np.nan_to_num(weights.lag(table))
-    order = content_order(table, around, np.nan_to_num(weights.lag(around)))
+    order = weights.content_order(table)
     found = partition(
         scaled[order],
         weights.to_sparse()[order][:, order],

@@ -9,6 +9,9 @@ import numpy as np
 
 from .arrays import Flags, Floats
 from .errors import InputError, listing
+from .progress import slices
+
+_BLOCK_CELLS = 250_000
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,11 @@ class Scaling:
         if not enabled:
             return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         # Measured from the first row, so that a constant column has exactly no spread.
-        gaps = values - values[0]
-        mean = np.einsum("ij->j", gaps) / len(values)
-        gaps -= mean
-        spread = np.sqrt(np.einsum("ij,ij->j", gaps, gaps) / len(values))
-        return cls(values[0] + mean, np.where(spread > 0, spread, 1.0))
+        runs = list(slices(len(values), 1 + _BLOCK_CELLS // (1 + values.shape[1])))
+        centre = values[0] + sum(np.einsum("ij->j", values[rows] - values[0]) for rows in runs) / len(values)
+        gaps = (values[rows] - centre for rows in runs)
+        spread = np.sqrt(sum(np.einsum("ij,ij->j", each, each) for each in gaps) / len(values))
+        return cls(centre, np.where(spread > 0, spread, 1.0))
 
     def apply(self, values: Floats) -> Floats:
         scaled = values - self.centre

@@ -56,14 +56,15 @@ class Column:
         values[used] = self.values
         return replace(self, values=values)
 
-    def cells(self, rows: slice) -> list[Any]:
-        """Python's own types and None: QGIS drops a feature with a numpy integer, and formats differ over NaN."""
+    def cells(self, rows: slice, null: float | None = None) -> list[Any]:
+        """Python's own types: QGIS drops a feature with a numpy integer, and formats differ over NaN."""
         values = self.values[rows]
         if self.choices is not None:
-            return list(np.array([*self.choices, None], dtype=object)[values].tolist())
-        cells: list[Any] = values.tolist()
+            cells: list[Any] = np.array([*self.choices, null], dtype=object)[values].tolist()
+            return cells
+        cells = values.tolist()
         for at in np.flatnonzero(~np.isfinite(values) if values.dtype.kind == "f" else values == -1).tolist():
-            cells[at] = None
+            cells[at] = null
         return cells
 
 

@@ -19,6 +19,7 @@ from .gdal_errors import gdal_dataset
 from .reading import Table, changed_meanwhile
 
 _MOST_VARIABLES = 999  # in one statement, in any SQLite
+_NULL = np.nan  # SQLite stores it as NULL, and Python passes it on much quicker than None
 
 
 def splice_geopackage(
@@ -127,7 +128,7 @@ def _copy_rows(
     for rows in slices(len(content), 200 * at_once, progress):
         cells: list[Any] = [None] * ((rows.stop - rows.start) * width)
         for at, column in enumerate(
-            [*(each[rows].tolist() for each in leading), *(column.cells(rows) for column in content.columns)]
+            [*(each[rows].tolist() for each in leading), *(column.cells(rows, _NULL) for column in content.columns)]
         ):
             cells[at::width] = column
         even = len(cells) - len(cells) % (at_once * width)

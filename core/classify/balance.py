@@ -54,7 +54,8 @@ def oversample(
                 added_numbers.append(scaling.undo(blends))
                 parents.append(batch[cKDTree(real).query(blends)[1]] if codes.size else np.full(wanted, batch[0]))
     parent = np.concatenate(parents)
-    together = np.hstack([numbers.T, np.ascontiguousarray(np.vstack(added_numbers).T)]).T
+    together = np.empty((len(numbers) + len(parent), numbers.shape[1]), order="F")
+    np.concatenate([numbers, *added_numbers], out=together)
     return together, np.vstack([codes, codes[parent]]), np.append(labels, labels[parent])
 
 

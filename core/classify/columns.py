@@ -34,7 +34,7 @@ class Columns:
                 mean = column.mean()
                 column -= mean
                 centre[at] = first + mean
-        products = design.T @ design / len(design)
+        products = np.dot(design.T, design) / len(design)
         spread = np.sqrt(np.diag(products))
         flat = spread <= 1e-13 * np.abs(centre)
         spread = np.where(flat, 1, spread)

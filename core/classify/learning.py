@@ -48,19 +48,20 @@ class TrainingSet:
     def __init__(
         self, task: Task, rows: Flags, progress: Progress, *, penalised: bool = False, design: Design | None = None
     ) -> None:
-        self.task, options, real, real_labels = task, task.options, task.predictors[rows], task.labels[rows]
+        self.task, self.real_labels, options, real = task, task.labels[rows], task.options, task.predictors[rows]
         self.design = design or Design.learn(task.terms, real, scale=options.scale)
+        numbers, codes = self.design.numbers(real), real.codes
+        del real  # each step copies the table, and two copies at a time are enough
         numbers, codes, self.labels = oversample(
-            self.design.numbers(real),
-            real.codes,
-            real_labels,
+            numbers,
+            codes,
+            self.real_labels,
             method=options.balance,
             ratio=options.balance_ratio,
             seed=options.seed,
             progress=progress,
         )
-        self.real_labels = real_labels
-        self.is_oversampled = len(self.labels) > len(real_labels)
+        self.is_oversampled = len(self.labels) > len(self.real_labels)
         self.columns = Columns.of(self.design.expand(numbers, codes), task.terms, drop_collinear=not penalised)
 
     def fit(
@@ -129,7 +130,7 @@ class TrainingSet:
             rows = self.columns.matrix[: real : 1 + real // 100_000]
             chances = expit(np.maximum(self.columns.forward(model.coefficients) @ rows.T, -300))
             for _ in range(50):
-                found = factors[modelled] * (chances @ (1 / (factors[modelled] @ chances))) / len(rows)
+                found = factors[modelled] * np.dot(chances, 1 / (factors[modelled] @ chances)) / len(rows)
                 factors[modelled] *= np.clip(shares[modelled] / found, 0.1, 10)
                 if np.allclose(found, shares[modelled], rtol=1e-4, atol=0):
                     break

@@ -1,4 +1,7 @@
-"""The mean log-loss of a binary or softmax model, and its derivatives."""
+"""The mean log-loss of a binary or softmax model, and its derivatives.
+
+Sums over the rows use `np.dot`: where the result is small, `@` holds Python's lock and threads take turns.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..progress import Progress, slices
 
-_BLOCK_CELLS = 80_000  # a block of the design stays in the processor's cache
+_BLOCK_CELLS = 250_000  # small enough for the processor's cache, large enough for threads not to queue
 
 
 class Derivatives(NamedTuple):
@@ -43,28 +46,30 @@ class LogLoss:
 def _binary(terms: Floats, labels: Ints, coefficients: Floats, gradient: Floats, hessian: Floats) -> float:
     against = 1.0 - 2 * labels
     wrongness = against * (coefficients[0] @ terms)
-    capped = np.minimum(wrongness, 300)
-    odds = np.exp(np.maximum(capped, -300))
-    right = 1 / (1 + odds)
-    gradient[0] += terms @ (against * odds * right)
+    root_odds = np.exp(np.clip(wrongness, -300, 300) / 2)
+    odds = root_odds * root_odds
     if hessian.size:
-        weighted = terms * (np.sqrt(odds) * right)
-        hessian += weighted @ weighted.T
-    return float(np.log1p(odds).sum() + (wrongness - capped).sum())
+        weighted = terms * (root_odds / (1 + odds))
+        gradient[0] += np.dot(weighted, against * root_odds)
+        hessian += np.dot(weighted, weighted.T)
+    else:
+        gradient[0] += terms @ (against * odds / (1 + odds))
+    return float(np.log1p(odds).sum() + (wrongness[wrongness > 300] - 300).sum())
 
 
 def _softmax(terms: Floats, labels: Ints, coefficients: Floats, gradient: Floats, hessian: Floats) -> float:
+    terms = np.ascontiguousarray(terms)
     scores = coefficients @ terms
     scores -= scores.max(axis=0)
     chances = np.exp(np.maximum(scores, -300))
     total = chances.sum(axis=0)
     chances /= total
     is_own = labels == np.arange(len(coefficients))[:, None]
-    gradient += (chances - is_own) @ terms.T
+    gradient += np.dot(chances - is_own, terms.T)
     if hessian.size:
         weighted = (chances[:, None] * terms).reshape(coefficients.size, -1)
-        hessian -= weighted @ weighted.T
-        within = weighted @ terms.T
+        hessian -= np.dot(weighted, weighted.T)
+        within = np.dot(weighted, terms.T)
         for rows in slices(coefficients.size, len(terms)):
             hessian[rows, rows] += within[rows]
     return float(np.log(total).sum() - (scores * is_own).sum())

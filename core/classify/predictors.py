@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from ..arrays import Array, Flags, Floats, Ints, content_order
+from ..arrays import Array, Flags, Floats, Ints
 from ..categories import Categories, Label, read_categories
 from ..errors import InputError, listing
 from ..weights.graph import Weights
@@ -61,9 +61,14 @@ class Predictors:
             if field.name not in categories:
                 raise InputError(f"The model needs the category field '{field.name}'. Give its values.")
             codes[:, at] = read_categories(categories[field.name], field.name).coded_as(field.levels)
-        lagged = values[:, fields.places(fields.lagged)]
-        lags = lagged if weights is None or not fields.lagged else weights.lag(lagged)
-        return cls(np.asfortranarray(values), np.asfortranarray(lags), codes, weights)
+        return cls(np.asfortranarray(values), values[:, :0], codes).among(weights, fields)
+
+    def among(self, weights: Weights | None, fields: Fields) -> Predictors:
+        """With these neighbours, and the lags that they give."""
+        if weights is None or not fields.lagged:
+            return replace(self, weights=weights)
+        lags = weights.lag(self.values[:, fields.places(fields.lagged)])
+        return replace(self, lags=np.asfortranarray(lags), weights=weights)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -86,9 +91,7 @@ class Predictors:
         """An order that keeps neighbours near and depends on neither row order nor CRS, and the weights in it."""
         if self.weights is None:
             raise InputError("A SAR model needs the features' neighbours. Give their locations.")
-        own = np.column_stack([self.values, self.codes])
-        around = np.nan_to_num(self.weights.lag(own))
-        order = content_order(own, around, np.nan_to_num(self.weights.lag(around)))
+        order = self.weights.content_order(np.column_stack([self.values, self.codes]))
         matrix = self.weights.to_sparse()
         order = order[reverse_cuthill_mckee(_reordered(matrix, order))]
         return order, _reordered(matrix, order)

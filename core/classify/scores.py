@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Flags, Floats, Ints
+from ..progress import in_threads
 from .model import Prediction
 
 _LEAST_CHANCE = 1e-15
@@ -53,12 +54,10 @@ class Scores:
     @cached_property
     def auc(self) -> float:
         """The area under the ROC curve; for several classes, the mean of each against the rest."""
-        areas = []
-        for label, chance in enumerate(self.prediction.probabilities.T):
-            inside, outside = np.sort(chance[self.truth == label]), np.sort(chance[self.truth != label])
-            if len(inside) and len(outside):
-                beaten = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")
-                areas.append(beaten.mean() / 2 / len(outside))
+        chances = self.prediction.probabilities.T
+        counts = np.bincount(self.truth)[: len(chances)]
+        present = np.flatnonzero((counts > 0) & (counts < len(self.truth)))
+        areas = in_threads(lambda label: _area_under_curve(chances[label], self.truth == label), present.tolist())
         return float(np.mean(areas)) if areas else np.nan
 
     def calibration(self, label: int) -> tuple[Floats, Floats]:
@@ -67,6 +66,12 @@ class Scores:
         tenth = np.minimum(chance * 10, 9).astype(np.intp)
         rows = np.bincount(tenth)
         return tuple(_shares(np.bincount(tenth, values), rows)[rows >= 5] for values in (chance, self.truth == label))  # type: ignore[return-value]
+
+
+def _area_under_curve(chance: Floats, is_inside: Flags) -> float:
+    inside, outside = np.sort(chance.compress(is_inside)), np.sort(chance.compress(~is_inside))
+    beaten = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")
+    return float(beaten.mean() / 2 / len(outside))
 
 
 def _shares(part: Floats | Ints, whole: Ints) -> Floats:

@@ -18,6 +18,9 @@ from .scores import Scores
 from .task import Task
 
 _CELLS_AT_ONCE = 50_000_000
+# A fit to n rows raises the held-out log-loss by about weights / 2n, which this keeps under 0.0003.
+_ENOUGH_ROWS, _ENOUGH_FOR_A_WEIGHT, _ENOUGH_OF_A_CLASS = 50_000, 2_000, 1_000
+_THINNEST = 4  # one row in so many
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,10 @@ def validate(
         if unconverged:
             warnings.append(f"The fit did not converge in {counted(unconverged, 'fold')}, so the scores are rough.")
     truth = task.labels[scored]
-    baseline = plain and Scores(
-        truth, _held_out(_without_extras(task), plain, divisions, scored, part(progress, 0.75, 1))[0]
-    )
+    baseline = None
+    if plain:
+        divisions = divisions if scheme == "none" else [(_enough_of(train, task), test) for train, test in divisions]
+        baseline = Scores(truth, _held_out(_without_extras(task), plain, divisions, scored, part(progress, 0.75, 1))[0])
     # The commonest overall: that of each fold's training rows is, under blocks, a worse guess that flatters the model.
     shares = task.target.counts() / labelled.sum()
     commonest = Scores(
@@ -114,6 +118,19 @@ def _without_extras(task: Task) -> Task:
     """The task for plain logistic regression: no lags and no powers."""
     predictors = replace(task.predictors, lags=task.predictors.lags[:, :0])
     return replace(task, terms=Terms(replace(task.terms.fields, lagged=())), predictors=predictors)
+
+
+def _enough_of(rows: Flags, task: Task) -> Flags:
+    """A sample of very many training rows, so large that more would not change the plain model's scores."""
+    counts = np.bincount(task.labels[rows])
+    terms = 1 + len(task.terms.fields.direct) + len(task.terms.indicators)
+    enough = max(_ENOUGH_ROWS, _ENOUGH_FOR_A_WEIGHT * terms * len(counts))
+    step = min(_THINNEST, counts.sum() // enough, counts[counts > 0].min() // _ENOUGH_OF_A_CLASS)
+    if step < 2:
+        return rows
+    sample = np.zeros_like(rows)
+    sample[task.shuffle[rows[task.shuffle]][::step]] = True
+    return sample
 
 
 def _unlearnable_classes(task: Task, divisions: list[tuple[Flags, Flags]], scored: Flags) -> list[str]:

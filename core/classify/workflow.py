@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,12 @@ from ..categories import Label
 from ..familiarity import Familiarity
 from ..locations import as_locations
 from ..moran import GlobalMoran, global_moran
-from ..progress import Progress, part
+from ..progress import Progress, part, side_by_side
 from ..threads import single_threaded_algebra
 from ..weights.build import weights_by_rule
 from ..weights.sites import spatial_order
 from ..weights.spec import Neighbours
-from .learning import Fitted, Learner
+from .learning import THREADED_FROM, Fitted, Learner
 from .model import Classifier, Prediction
 from .neighbourhood import Neighbourhood
 from .scores import Scores
@@ -85,8 +87,12 @@ def classify(
     )
     prediction = fitted.prediction or model.predict(task.predictors, progress=part(progress, 0.9 * fitting, fitting))
     baseline = plain if options.diagnose else None
-    validation = validate(task, fold_learner or learner, baseline, prediction, part(progress, fitting, 0.95))
-    moran = _residual_moran(task, model, prediction, part(progress, 0.95, 1)) if options.diagnose else {}
+    checks: list[Callable[[Progress], Any]] = [
+        lambda step: validate(task, fold_learner or learner, baseline, prediction, step),
+        lambda step: _residual_moran(task, model, prediction, step) if options.diagnose else {},
+    ]
+    threads = 2 if len(task.labels) >= THREADED_FROM else 1
+    validation, moran = side_by_side(lambda check, step: check(step), checks, part(progress, fitting, 1), threads)
     warnings = task.warnings + fitted.warnings + validation.warnings
     return Classification(task, fitted, model, prediction, validation, moran, warnings)
 

@@ -72,10 +72,12 @@ def _comparison(result: Classification) -> str:
     gain = (ours.prediction.label == ours.truth).astype(float) - (plain.prediction.label == plain.truth)
     measure, figure = "", plain.accuracy
     if result.fitted.is_oversampled:  # then the aim is to find every class, the rare ones too
-        gain /= np.bincount(ours.truth)[ours.truth]
+        counts = np.bincount(ours.truth)
+        gain *= (len(gain) / np.count_nonzero(counts)) / counts[ours.truth]
         measure, figure = f" in balanced accuracy, against {percent(ours.balanced_accuracy)}", plain.balanced_accuracy
-    z = gain.sum() / (np.sqrt(gain @ gain) or 1)
-    verdict = "helped" if z > 2 else "did not help" if z < -2 or gain.sum() <= 0 else "made little difference"
+    # On a very large layer, a gain too small to matter would be significant.
+    is_clear = gain.sum() > 2 * np.sqrt(np.square(gain).sum()) and gain.mean() >= 0.002
+    verdict = "helped" if is_clear else "did not help" if gain.sum() <= 0 else "made little difference"
     subject = "The chosen settings" if result.model.kind == "logistic" else "The neighbours"
     rows = "rows" if result.validation.scheme == "none" else "folds"
     return f"{subject} {verdict}: on the same {rows}, plain logistic regression gets {percent(figure)}{measure}."

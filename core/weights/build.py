@@ -17,7 +17,6 @@ from . import search
 from .contiguity import contiguity_weights
 from .graph import Weights
 from .join import file_weights
-from .sites import Sites
 from .spec import Neighbours
 from .voronoi import voronoi_weights
 
@@ -60,23 +59,24 @@ def weights_by_rule(
     if rule.kind == "file" or (rule.by_contact and locations.shapes):
         weights = _between_features(locations, rule, progress)
         return weights if visitors is None else _with_visiting_features(weights, locations, visitors, rule, progress)
-    sites = Sites.of(locations.points)
+    sites = locations.sites
     points = None if visitors is None else visitors.points
     if rule.by_contact:
         return replace(voronoi_weights(sites, rule.kind == "queen", progress, points), rule=rule)
     if rule.by_count:
         weights = search.nearest(sites, rule.k, progress, points)
     else:
-        rule = with_distance(rule, locations, sites, part(progress, 0, 0.1))
+        rule = with_distance(rule, locations, part(progress, 0, 0.1))
         weights = search.within(sites, locations.straight(rule.distance or 0), part(progress, 0.1, 1), points)
-    return _decayed(replace(weights, lengths=locations.metres(weights.lengths), rule=rule), rule, sites.rounding)
+    metres = locations.metres(weights.lengths, out=weights.lengths)
+    return _decayed(replace(weights, lengths=metres, rule=rule), rule, sites.rounding)
 
 
-def with_distance(rule: Neighbours, locations: Locations, sites: Sites, progress: Progress) -> Neighbours:
+def with_distance(rule: Neighbours, locations: Locations, progress: Progress) -> Neighbours:
     """The rule with its band chosen from the data, if it has none."""
     if rule.distance is not None:
         return rule
-    return replace(rule, distance=float(locations.metres(search.automatic_band(sites, progress))))
+    return replace(rule, distance=float(locations.metres(search.automatic_band(locations.sites, progress))))
 
 
 def link_metres(weights: Weights, locations: Locations) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array, Flags, Floats, Ints
+from ..arrays import Array, Flags, Floats, Ints, content_order
 from ..errors import InputError, counted
 from ..limits import check_links
+from ..progress import in_threads, slices
 from .spec import Neighbours
 
+BLOCK_LINKS = 200_000  # for one thread at a time
 STACK_REMEDY = "Many features share one spot. Merge or remove the duplicates, or use fewer neighbours."
 
 
@@ -98,11 +101,24 @@ class Weights:
     def site_sums(self, by_link: Array) -> Floats:
         return self.site_reduce(np.add, by_link)
 
-    def site_means(self, by_link: Floats) -> Floats:
-        """The weighted mean of a value on each site's links, which is overwritten to spare memory; 0 for islands."""
-        by_link *= self.matrix.data
-        weighted = self.with_data(by_link)
-        return np.asarray(weighted @ self.counts - (weighted.diagonal() if self.has_stacks else 0))
+    def site_means(self, on_links: Callable[[slice], Floats]) -> Floats:
+        """The weighted mean of a value on each site's links; 0 for islands.
+
+        `on_links` gives the values for a run of links, so that they are never all held at once.
+        """
+        matrix, counts = self.matrix, self.counts.astype(float)
+
+        def means(sites: slice) -> Floats:
+            starts = matrix.indptr[sites.start : sites.stop + 1]
+            links = slice(starts[0], starts[-1])
+            weighted = sparse.csr_array(
+                (on_links(links) * matrix.data[links], matrix.indices[links], starts - starts[0]),
+                shape=(len(starts) - 1, len(counts)),
+            )
+            return np.asarray(weighted @ counts - (weighted.diagonal(sites.start) if self.has_stacks else 0))
+
+        sites_at_once = 1 + BLOCK_LINKS * len(counts) // (matrix.nnz + 1)
+        return np.concatenate(in_threads(means, list(slices(len(counts), sites_at_once))))
 
     def site_reduce(self, operation: np.ufunc, by_link: Array) -> Floats:
         """Sum, or take the largest or smallest of, each site's links; 0 for a site with none."""
@@ -155,8 +171,13 @@ class Weights:
         lag[self.is_island] = np.nan
         return np.asarray(lag.reshape(values.shape))
 
-    def to_sparse(self, by_link: Array | None = None) -> sparse.csr_array:
-        """The n by n matrix with every link listed, holding the weights or else a value for each link."""
+    def content_order(self, values: Floats) -> Ints:
+        """A shuffle that follows the features' values, and their neighbours' where those are equal."""
+        around = np.nan_to_num(self.lag(values))
+        return content_order(values, around, np.nan_to_num(self.lag(around)))
+
+    def listed_links(self) -> sparse.csr_array:
+        """The n by n matrix with every link between features, holding its place among the links between sites."""
         check_links(float(self.neighbour_counts.sum()), STACK_REMEDY)
         numbered = self.with_data(np.arange(1.0, self.matrix.nnz + 1))
         listed = sparse.csr_array((numbered @ self.members())[self.site])
@@ -164,7 +185,13 @@ class Weights:
             listed.data[listed.indices == np.repeat(np.arange(len(self)), np.diff(listed.indptr))] = 0
             listed.eliminate_zeros()
         listed.sort_indices()
-        listed.data = (self.matrix.data if by_link is None else by_link)[listed.data.astype(np.intp) - 1]
+        listed.data = listed.data.astype(np.intp) - 1
+        return listed
+
+    def to_sparse(self, by_link: Array | None = None) -> sparse.csr_array:
+        """The n by n matrix with every link listed, holding the weights or else a value for each link."""
+        listed = self.listed_links()
+        listed.data = (self.matrix.data if by_link is None else by_link)[listed.data]
         return listed
 
     def component_count(self) -> int:

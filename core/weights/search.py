@@ -13,10 +13,8 @@ from ..arrays import Array, Floats, Ints, run_starts
 from ..errors import InputError, counted
 from ..limits import check_links
 from ..progress import Progress, each_in_threads, interruptibly, slices
-from .graph import STACK_REMEDY, Weights
+from .graph import BLOCK_LINKS, STACK_REMEDY, Weights
 from .sites import Sites
-
-_BLOCK_LINKS = 200_000
 
 
 class _Block(NamedTuple):
@@ -42,7 +40,7 @@ def nearest(sites: Sites, k: int, progress: Progress, visitors: Floats | None = 
     links = len(points) * min(k, len(sites))
     check_links(links, "Lower the number of neighbours (K).")
     interruptibly(lambda: sites.tree, lambda _: progress(0))
-    runs = list(slices(len(points), max(1, _BLOCK_LINKS // k)))
+    runs = list(slices(len(points), max(1, BLOCK_LINKS // k)))
     blocks = each_in_threads(
         lambda rows: _nearest_block(sites, points[rows], np.arange(rows.start, rows.stop), k, k + 2), runs, progress
     )
@@ -64,7 +62,7 @@ def within(sites: Sites, radius: float, progress: Progress, visitors: Floats | N
         per_row = np.bincount(row[order], minlength=rows.stop - rows.start)
         return _Block(per_row, target[order], length[order], np.ones(len(order)))
 
-    rows_in_block = int(np.clip(_BLOCK_LINKS * len(points) / max(links, 1), 1, 20_000))
+    rows_in_block = int(np.clip(BLOCK_LINKS * len(points) / max(links, 1), 1, 20_000))
     blocks = each_in_threads(search, list(slices(len(points), rows_in_block)), progress)
     weights = _assemble(sites, blocks, len(points), int(links))
     return weights.reweighted(weights.matrix.data)

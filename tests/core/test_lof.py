@@ -12,6 +12,7 @@ from spatial_learn.core import (
     save_weights,
     spatial_lof,
 )
+from spatial_learn.core.weights import graph
 
 RANDOM = np.random.default_rng(0)
 XY, NEW = RANDOM.normal(size=(300, 2)) * 100, RANDOM.normal(size=(30, 2)) * 200
@@ -90,3 +91,10 @@ def test_a_band_in_a_file_is_cut_to_the_k_nearest_too(tmp_path, file_distances):
         places, Neighbours("file", k=10, path=str(tmp_path / "band.gwt")), file_distances=file_distances
     )
     np.testing.assert_allclose(found.score, spatial_lof(XY, band).score)
+
+
+def test_stacks_score_the_same_however_the_links_are_cut_into_blocks(monkeypatch):
+    stacked = np.repeat(XY, np.arange(len(XY)) % 3 + 1, axis=0)
+    whole = spatial_lof(stacked).score
+    monkeypatch.setattr(graph, "BLOCK_LINKS", 100)
+    np.testing.assert_array_equal(spatial_lof(stacked).score, whole)

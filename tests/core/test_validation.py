@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -140,3 +142,22 @@ def test_a_separating_category_and_one_that_no_labelled_feature_has_are_named(me
     result = method(values, target, xy, categories={"kind": kind}, validation="none")
     assert all(any(words in warning for warning in result.warnings) for words in ("by 'kind=pure'", "never saw 'new'"))
     assert np.isnan(result.fitted.estimates[0].std_errors[0]).tolist()[-2:] == [False, True]
+
+
+def test_on_a_large_layer_the_plain_model_scores_as_if_it_had_all_the_rows():
+    xy, values, target = scene(260_000)
+    sampled, whole = slx_classify(values, target, xy).validation.plain, logistic_regression(values, target, xy)
+    assert sampled.log_loss == pytest.approx(whole.validation.model.log_loss, abs=3e-4)
+    assert sampled.accuracy == pytest.approx(whole.accuracy, abs=1e-3)
+
+
+def test_a_gain_too_small_to_matter_is_not_called_help():
+    xy, values, target = scene(20_000)
+    result = slx_classify(values, target, xy)
+    ours = result.validation.model
+    for misses, verdict in ((30, "made little difference"), (50, "helped")):
+        label, rows = ours.prediction.label.copy(), np.flatnonzero(ours.prediction.label == ours.truth)[:misses]
+        label[rows] = 1 - label[rows]
+        plain = replace(ours, prediction=replace(ours.prediction, label=label))
+        report = classification_report(replace(result, validation=replace(result.validation, plain=plain)))
+        assert f"The neighbours {verdict}" in report.opening
