@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qgis.core import QgsField
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, Qt, QTime
 from qgis_kit import columns, memory_layer, points, run
 
 from spatial_learn.algorithms import ALGORITHMS
@@ -95,3 +97,30 @@ def assert_same(found, expected, tolerance=1e-7):
     assert found.keys() == expected.keys()
     for key, row in expected.items():
         assert found[key] == pytest.approx(row, rel=tolerance, abs=tolerance), key
+
+
+def rich_layer():
+    layer = scene(
+        shapes=[None, *points(XY)[1:]],
+        text=["é'\"", None, ""] * 40,
+        flag=[True, None, False] * 40,
+        big=[2**62 + 1, None] * 60,
+    )
+    kinds = QMetaType.Type
+    layer.dataProvider().addAttributes(
+        [
+            QgsField("day", kinds.QDate),
+            QgsField("when", kinds.QDateTime),
+            QgsField("blob", kinds.QByteArray),
+            QgsField("tags", kinds.QStringList, subType=kinds.QString),
+        ]
+    )
+    layer.updateFields()
+    extras = [
+        QDate(2020, 2, 29),
+        QDateTime(QDate(2021, 3, 4), QTime(5, 6, 7), Qt.TimeSpec.UTC),
+        QByteArray(b"\0\xff"),
+        ["x", "y"],
+    ]
+    layer.dataProvider().changeAttributeValues({fid: dict(enumerate(extras, 7)) for fid in range(2, COUNT)})
+    return layer

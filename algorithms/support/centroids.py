@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from qgis.core import Qgis, QgsAbstractGeometryTransformer, QgsGeometry
 
-from ...core.arrays import Array, Flags, Floats
+from ...core.arrays import Array, Flags, Floats, Ints
 from ...core.locations import FARTHEST
 from ...core.progress import Progress, slices
 
@@ -32,6 +32,10 @@ def has_geometry(wkb: Array) -> Flags:
 def has_extent(wkb: Array) -> bool:
     """Whether there are lines or polygons. The layer's declared type may be just that of its first feature."""
     return bool((~np.isin(_flat_types(wkb), (0, 1, 4))).any())
+
+
+def first_of_each_type(wkb: Array) -> Ints:
+    return np.unique(_heads(wkb)["type"], return_index=True)[1]
 
 
 def straightened(wkb: Array) -> Array:

@@ -9,6 +9,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsFeature
 
 from ...core.errors import InputError
 from ...core.progress import Progress, slices
+from .centroids import first_of_each_type
 from .columns import Column
 from .reading import Table
 from .sources import BATCH
@@ -43,6 +44,11 @@ class Content:
     def carried_features(self, progress: Progress) -> list[QgsFeature]:
         """The input's own features."""
         return [] if self.table is None else self.table.features(progress)
+
+    def specimens(self, features: list[QgsFeature]) -> list[QgsFeature]:
+        """Some of the input's features, among them one of each geometry type."""
+        wkb = None if self.table is None else self.table.rows.wkb
+        return features if wkb is None else [features[at] for at in first_of_each_type(wkb)]
 
     def batches(self, progress: Progress) -> Batches:
         """The features with their results filled in."""

@@ -13,6 +13,7 @@ from qgis.core import Qgis, QgsField, QgsVectorFileWriter, QgsWkbTypes
 from ...core.errors import InputError, listing
 from ...core.progress import Progress, part
 from . import shapefile
+from .bulk import PlainFile
 from .call import Call
 from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
@@ -46,28 +47,21 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
             field.setPrecision(0)
     options = _writer_options(call, content, suffix, table, names)
 
-    file = content.table and content.table.rows.file
-    if content.table and file and file.path.suffix.lower() == suffix:
-        _write(
-            call,
-            content,
-            path,
-            options,
-            fields,
-            Qgis.WkbType.Unknown if file.is_generic else content.wkb_type,
-            iter(()),
-        )
+    file = _to_splice_from(content, suffix, progress)
+    if file is not None:
+        wkb_type = Qgis.WkbType.Unknown if file.is_generic and file.is_geopackage else content.wkb_type
+        _write(call, content, path, options, fields, wkb_type, iter(()))
         if (
             splice_shapefile(content, file, path, progress)
             if is_shapefile
-            else splice_geopackage(content, content.table, path, table, names, progress)
+            else splice_geopackage(content, file, path, table, names, progress)
         ):
             _check_written(path, len(content))
             return names[first:]
 
     features, wkb_type = content.carried_features(part(progress, 0, 0.3)), content.wkb_type
     (shapefile.fit_carried if is_shapefile else widen_text)(fields[:first], features)
-    if other_geometry_types(wkb_type, features):
+    if other_geometry_types(wkb_type, content.specimens(features)):
         wkb_type = QgsWkbTypes.multiType(wkb_type) if is_shapefile else Qgis.WkbType.Unknown
     batches = content.batches(part(progress, 0.3, 1))
     _write(
@@ -82,6 +76,17 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
     written = _check_written(path, len(content))[-len(content.columns) :]
     # Other formats have their own rules for names, which the style must follow.
     return written if len(written) == len(content.columns) else names[first:]
+
+
+def _to_splice_from(content: Content, suffix: str, progress: Progress) -> PlainFile | None:
+    """A file of the output's format that holds the input's features."""
+    if content.table is None:
+        return None
+    file, conversion = content.table.rows.file, content.table.conversion
+    if file is not None and file.path.suffix.lower() == suffix:
+        return file
+    converted = conversion and conversion.result(progress)
+    return converted if converted and converted.count == len(content) else None
 
 
 def _writer_options(

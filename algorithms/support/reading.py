@@ -20,6 +20,7 @@ from ...core.weights.files import header_word, named_id_field
 from ...core.weights.spec import Neighbours
 from .call import Call
 from .centroids import centroids, has_extent, has_geometry, straightened
+from .conversion import Conversion
 from .ground import Ground, check_unknown_crs
 from .sources import Rows, Source
 
@@ -51,6 +52,7 @@ class Table:
     xy: Callable[[], Floats] | None
     ground: Ground | None
     id_field: str | None
+    conversion: Conversion | None
 
     @property
     def feature_ids(self) -> Ints:
@@ -63,7 +65,7 @@ class Table:
         """All the features, in the order read."""
         if self.rows.features is None:
             self.rows.features = self.source.features(progress)
-            if [feature.id() for feature in self.rows.features] != self.rows.ids.tolist():
+            if list(map(QgsFeature.id, self.rows.features)) != self.rows.ids.tolist():
                 raise changed_meanwhile(self.source)
         return self.rows.features
 
@@ -97,6 +99,7 @@ def read(
         )
     ground = _ground(call, source, place, like) if is_spatial and place is not Place.NO else None
     at = {name: _index(source, name) for name in filter(None, [*numbers, *categories, target, id_field])}
+    conversion = Conversion.start(call, source) if parameter == "INPUT" else None
     rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
     if not len(rows.ids):
         raise InputError(
@@ -144,6 +147,7 @@ def read(
         xy=None if geometry is None else lambda: geometry.xy(used),
         ground=ground,
         id_field=id_field,
+        conversion=conversion,
     )
 
 

@@ -15,15 +15,15 @@ from qgis.core import QgsFeature, QgsField
 from ...core.arrays import Array
 from ...core.errors import InputError
 from ...core.progress import Progress, slices
+from .bulk import PlainFile
 from .columns import Column, Type
 from .content import Content
+from .dbase import needs_no_recoding, read_header
 from .fitting import present_values
-from .sources import BATCH, PlainFile
+from .sources import BATCH
 
 SUFFIXES = (".shp", ".dbf")
 NAME_BYTES, _TEXT_BYTES, _MOST_FIELDS = 10, 254, 255
-_HEADER = struct.Struct("<4xIHH20x")  # records, header bytes, record bytes
-_DESCRIPTOR = struct.Struct("<11xc4xBB14x")  # type, width, decimals
 
 
 def fit_results(fields: Sequence[QgsField], columns: Sequence[Column]) -> None:
@@ -72,8 +72,10 @@ def splice_shapefile(content: Content, file: PlainFile, path: Path, progress: Pr
     old_table, new_table = file.path.with_suffix(".dbf"), path.with_suffix(".dbf")
     if len(content) != file.count or not old_table.is_file() or not file.path.with_suffix(".shx").is_file():
         return False
+    if not needs_no_recoding(file):
+        return False
     with old_table.open("rb") as old, new_table.open("r+b") as new:
-        (count, width, old_fields), (_, _, new_fields) = _read_header(old), _read_header(new)
+        (count, width, old_fields), (_, _, new_fields) = read_header(old), read_header(new)
         if (
             count != file.count
             or new_fields[: len(old_fields)] != old_fields
@@ -85,8 +87,7 @@ def splice_shapefile(content: Content, file: PlainFile, path: Path, progress: Pr
             if records.size < width * (rows.stop - rows.start):
                 return False
             records = records.reshape(-1, width)
-            # Deleted records, or text that would have to be recoded.
-            if (records[:, 0] != ord(" ")).any() or (not file.is_utf8 and records.max() > 127):
+            if (records[:, 0] != ord(" ")).any():  # deleted records
                 return False
             added = [
                 _cells(column, rows, *field) for column, field in zip(content.columns, new_fields[len(old_fields) :])
@@ -98,12 +99,6 @@ def splice_shapefile(content: Content, file: PlainFile, path: Path, progress: Pr
     for suffix in (".shp", ".shx"):
         shutil.copyfile(file.path.with_suffix(suffix), path.with_suffix(suffix))
     return True
-
-
-def _read_header(file: Any) -> tuple[int, int, list[tuple[bytes, int, int]]]:
-    count, size, width = _HEADER.unpack(file.read(_HEADER.size))
-    descriptors = file.read(size - _HEADER.size)
-    return count, width, list(_DESCRIPTOR.iter_unpack(descriptors[: len(descriptors) // 32 * 32]))
 
 
 def _cells(column: Column, rows: slice, kind: bytes, width: int, decimals: int) -> Array:

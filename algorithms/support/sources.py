@@ -2,52 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from osgeo import gdal, ogr
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsFeature,
     QgsFeatureRequest,
+    QgsGeometry,
     QgsProcessingFeatureSource,
     QgsProcessingFeatureSourceDefinition,
     QgsRectangle,
-    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QVariant
 
 from ...core.arrays import Array, Ints
 from ...core.errors import InputError
 from ...core.progress import Progress, slices
+from .bulk import PlainFile, RawColumn, plain_file, read_bulk
 from .call import Call
-from .gdal_errors import gdal_failures
-from .inputs import input_layer, source_parts
+from .inputs import input_layer
 
 BATCH = 10_000
 BULK_FROM = 2_000
-_OLDEST_BULK_GDAL = 3_08_03_00  # earlier ones mishandle ignored fields in a stream
 _PLAIN = {float, int, str, bool, type(None)}
-RawColumn = Array | list[Any]
-
-
-@dataclass(frozen=True)
-class PlainFile:
-    """A file's layer that QGIS shows just as it is stored, or a selection from it."""
-
-    path: Path
-    table: str
-    count: int
-    is_utf8: bool
-    is_generic: bool  # its geometry column allows any type
 
 
 @dataclass
@@ -80,7 +65,7 @@ class Source:
         self.is_in_memory = self._layer is not None and self._layer.providerType() == "memory"
         value = call.parameters.get(parameter)
         definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
-        self._is_selection = bool(definition and definition.selectedFeaturesOnly)
+        self.is_selection = bool(definition and definition.selectedFeaturesOnly)
         self._is_cut = bool(definition and (definition.featureLimit >= 0 or definition.filterExpression))
 
     @cached_property
@@ -90,6 +75,17 @@ class Source:
         if source is None:
             raise InputError(f"The layer for {self._parameter} cannot be opened. Check its path.")
         return source
+
+    @cached_property
+    def file(self) -> PlainFile | None:
+        """The file behind the layer, if it can be read in bulk and enough of it is wanted."""
+        layer = self._layer
+        if layer is None or self._is_cut or layer.providerType() != "ogr":
+            return None
+        wanted = layer.selectedFeatureCount() if self.is_selection else layer.featureCount()
+        with suppress(OSError):
+            return plain_file(layer) if wanted >= max(BULK_FROM, layer.featureCount() / 20) else None
+        return None
 
     def extent(self) -> QgsRectangle:
         return self._source.sourceExtent()
@@ -103,11 +99,13 @@ class Source:
     ) -> Rows:
         """With a `crs`, the geometries come in that one."""
         moved = geometry and crs is not None and crs != self.crs
-        if self._layer is not None and not moved and self._suits_bulk(self._layer):
-            with suppress(OSError), gdal_failures():
-                rows = _read_bulk(self._layer, fields, geometry, self._is_selection, progress)
-                if rows is not None:
-                    return rows
+        if self._layer is not None and self.file and not moved:
+            names, condition = [self.fields[at].name() for at in fields], self._layer.subsetString()
+            selected = self._layer.selectedFeatureIds() if self.is_selection else None
+            with suppress(OSError):
+                if found := read_bulk(self.file, names, geometry, condition, selected, progress):
+                    ids, columns, wkb = found
+                    return Rows(ids, dict(zip(fields, columns)), wkb, file=self.file)
         features = self.features(progress)
         return Rows(
             np.array([feature.id() for feature in features], dtype=np.int64),
@@ -121,7 +119,7 @@ class Source:
         features = self._source.getFeatures(
             QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
         )
-        if self._is_selection:  # a selection comes in any order; unsaved features count down from -1
+        if self.is_selection:  # a selection comes in any order; unsaved features count down from -1
             features = iter(sorted(features, key=lambda feature: (feature.id() < 0, abs(feature.id()))))
         expected = max(self._source.featureCount(), 1)
         found: list[QgsFeature] = []
@@ -134,25 +132,17 @@ class Source:
         transform = crs and QgsCoordinateTransform(self.crs, crs, self._call.context.transformContext())
         wkb = np.empty(len(features), dtype=object)
         for rows in slices(len(features), BATCH, lambda _: progress(1)):
-            geometries = [feature.geometry() for feature in features[rows]]
-            for geometry in geometries if transform else ():
-                geometry.transform(transform)
+            # One at a time: in a list they would set off the garbage collector, which then takes longer than they do.
+            geometries: Iterable[QgsGeometry] = map(QgsFeature.geometry, features[rows])
+            if transform:
+                geometries = (_transformed(geometry, transform) for geometry in geometries)
             wkb[rows] = [geometry.asWkb().data() for geometry in geometries]
         return wkb
 
-    def _suits_bulk(self, layer: QgsVectorLayer) -> bool:
-        if self._is_cut or layer.providerType() != "ogr" or layer.isEditable() or layer.subsetString():
-            return False
-        parts = source_parts(layer)
-        return bool(
-            int(gdal.VersionInfo()) >= _OLDEST_BULK_GDAL
-            and layer.storageType() in ("GPKG", "ESRI Shapefile")
-            and {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId"}
-            and Path(parts["path"]).is_file()
-            and layer.fields().count() == layer.dataProvider().fields().count()
-            and (layer.selectedFeatureCount() if self._is_selection else layer.featureCount())
-            >= max(BULK_FROM, layer.featureCount() / 20)
-        )
+
+def _transformed(geometry: QgsGeometry, transform: QgsCoordinateTransform) -> QgsGeometry:
+    geometry.transform(transform)
+    return geometry
 
 
 def _plain(values: list[Any], progress: Progress) -> list[Any]:
@@ -170,72 +160,3 @@ def _from_qt(value: Any) -> str | None:
     if isinstance(value, QDate | QDateTime | QTime):
         return str(value.toString(Qt.DateFormat.ISODate))
     return str(value.data().hex() if isinstance(value, QByteArray) else value)
-
-
-def _read_bulk(
-    layer: QgsVectorLayer, fields: Sequence[int], geometry: bool, selected: bool, progress: Progress
-) -> Rows | None:
-    """None where GDAL's stream might differ from what QGIS would show."""
-    parts = source_parts(layer)
-    dataset = gdal.OpenEx(parts["path"], gdal.OF_VECTOR | gdal.OF_READONLY)
-    table = dataset.GetLayer(parts.get("layerName") or parts.get("layerId") or 0)
-    if table is None:
-        return None
-    stored, key = {field.GetName(): field for field in table.schema}, table.GetFIDColumn()
-    is_geopackage, names = layer.storageType() == "GPKG", layer.fields().names()
-    wanted = [names[at] for at in fields]
-    if names != [key] * is_geopackage + list(stored) or not all(
-        name == key or _streams_alike(stored[name]) for name in wanted
-    ):
-        return None
-    table.SetIgnoredFields([name for name in stored if name not in wanted] + ["OGR_GEOMETRY"] * (not geometry))
-    key, shape = key or "OGC_FID", table.GetGeometryColumn() or "wkb_geometry"
-    if not is_geopackage and {key, shape} & set(stored):
-        return None
-    pieces: dict[str, list[Array]] = {name: [] for name in [key, *wanted, *[shape] * geometry]}
-    count = layer.featureCount()
-    is_utf8 = (
-        is_geopackage
-        or (table.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE"), layer.dataProvider().encoding()) == ("UTF-8",) * 2
-    )
-    with table.GetArrowStreamAsNumPy() as stream:
-        for batch in stream:
-            progress(sum(map(len, pieces[key])) / count)
-            for name, kept in pieces.items():
-                kept.append(batch[name].copy())
-    ids = np.concatenate(pieces[key])
-    if len(ids) != count or (np.diff(ids) <= 0).any():
-        return None
-    rows = np.isin(ids, layer.selectedFeatureIds()) if selected else slice(None)
-    columns: dict[int, RawColumn] = {}
-    for at, name in zip(fields, wanted):
-        if pieces[name][0].dtype.kind in "biuf":
-            columns[at] = np.ma.concatenate(pieces[name])[rows]
-            continue
-        texts = np.ma.concatenate([piece.astype(object) for piece in pieces[name]])[rows].tolist()
-        decoded = {text: text.decode("utf-8", "replace") if isinstance(text, bytes) else text for text in set(texts)}
-        if not is_utf8 and not all(text is None or text.isascii() for text in decoded.values()):
-            return None  # QGIS may read a shapefile in another encoding
-        columns[at] = [decoded[text] for text in texts]
-    file = PlainFile(
-        Path(parts["path"]),
-        table.GetName(),
-        count,
-        is_utf8,
-        is_geopackage and ogr.GT_Flatten(table.GetGeomType()) == ogr.wkbUnknown,
-    )
-    return Rows(ids[rows], columns, _joined_wkb(pieces[shape])[rows] if geometry else None, file=file)
-
-
-def _streams_alike(field: ogr.FieldDefn) -> bool:
-    simple = field.GetType() in (ogr.OFTInteger, ogr.OFTInteger64, ogr.OFTReal, ogr.OFTString)
-    return bool(simple and field.GetSubType() not in (ogr.OFSTFloat32, ogr.OFSTJSON) and not field.GetDomainName())
-
-
-def _joined_wkb(pieces: list[Array]) -> Array:
-    """Geometries of one length, as points are, stay one block of bytes."""
-    if all(
-        piece.dtype == pieces[0].dtype and piece.dtype.kind == "V" and not np.ma.is_masked(piece) for piece in pieces
-    ):
-        return np.concatenate([np.asarray(piece) for piece in pieces])
-    return np.array([wkb or b"" for piece in pieces for wkb in piece.tolist()], dtype=object)

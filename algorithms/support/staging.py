@@ -7,6 +7,7 @@ import shutil
 import threading
 import uuid
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from ...core.errors import InputError
@@ -17,7 +18,7 @@ _PUBLISHING = threading.Lock()  # two runs may share a GeoPackage
 class Staging:
     def __init__(self) -> None:
         self.tables: dict[Path, list[str]] = {}  # the names that this run has claimed in each GeoPackage
-        self._folders: list[Path] = []
+        self._cleanup = ExitStack()
         self._steps: dict[str, Callable[[], str]] = {}
 
     def check_writable(self, path: Path) -> None:
@@ -35,9 +36,14 @@ class Staging:
         """A file of the same name in a new hidden folder beside `path`, from which a rename is atomic."""
         path.parent.mkdir(parents=True, exist_ok=True)
         # Not mkdtemp: on Windows its files would stay private to their owner after the move.
-        self._folders.append(path.parent / f".spatial-learn-{uuid.uuid4().hex[:12]}")
-        self._folders[-1].mkdir()
-        return self._folders[-1] / path.name
+        folder = path.parent / f".spatial-learn-{uuid.uuid4().hex[:12]}"
+        folder.mkdir()
+        self.on_discard(lambda: shutil.rmtree(folder, ignore_errors=True))
+        return folder / path.name
+
+    def on_discard(self, step: Callable[[], object]) -> None:
+        """`step` runs however the run ends, before those that were added earlier."""
+        self._cleanup.callback(step)
 
     def on_publish(self, output: str, step: Callable[[], str], *, may_fail: bool = False) -> None:
         """`step` puts the output in place and returns where it is.
@@ -51,8 +57,7 @@ class Staging:
             return {output: step() for output, step in self._steps.items()}
 
     def discard(self) -> None:
-        for folder in self._folders:
-            shutil.rmtree(folder, ignore_errors=True)
+        self._cleanup.close()
         self._steps.clear()
 
 

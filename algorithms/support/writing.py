@@ -27,7 +27,7 @@ from .reading import Table
 from .staging import move_into_place
 from .styles import Style, as_qml, save_beside
 
-TEMPORARY_FILE_FROM = 100_000
+TEMPORARY_FILE_FROM = 30_000
 _DATABASE_NAME_BYTES = 63
 
 
@@ -108,13 +108,12 @@ def write_layer(call: Call, output: str, content: Content, style: Style | None, 
 def _is_better_in_a_file(content: Content, is_temporary: bool, progress: Progress) -> bool:
     """A large GeoPackage is copied several times quicker than a memory layer fills, and only a file takes any mix."""
     file = content.table and content.table.rows.file
-    if is_temporary and len(content) >= TEMPORARY_FILE_FROM and file and file.path.suffix.lower() == ".gpkg":
+    if is_temporary and len(content) >= TEMPORARY_FILE_FROM and file and file.is_geopackage:
         return True
     if content.table is None or content.table.source.is_in_memory:
         return False
-    return not are_one_family(
-        content.wkb_type, other_geometry_types(content.wkb_type, content.carried_features(progress))
-    )
+    specimens = content.specimens(content.carried_features(progress))
+    return not are_one_family(content.wkb_type, other_geometry_types(content.wkb_type, specimens))
 
 
 def _renderer(content: Content, style: Style | None, names: Sequence[str]) -> QgsFeatureRenderer | None:

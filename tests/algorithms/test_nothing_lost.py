@@ -8,12 +8,11 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
-from qgis.core import QgsField, QgsProcessingException, QgsProject, QgsRenderContext
-from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, Qt, QTime
-from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved, selection
-from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, run_on, scene
+from qgis.core import QgsProcessingException, QgsProject, QgsRenderContext
+from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved
+from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, rich_layer, run_on, scene
 
-from spatial_learn.algorithms.support import formats, sources, writing
+from spatial_learn.algorithms.support import sources, writing
 
 LAYER_OUTPUT = each_algorithm(but={"buildweights"})
 
@@ -94,72 +93,11 @@ def test_a_shapefile_keeps_similar_classes_apart_and_tiny_numbers(tmp_path, eith
     )
 
 
-def rich_layer():
-    layer = scene(
-        shapes=[None, *points(XY)[1:]],
-        text=["é'\"", None, ""] * 40,
-        flag=[True, None, False] * 40,
-        big=[2**62 + 1, None] * 60,
-    )
-    kinds = QMetaType.Type
-    layer.dataProvider().addAttributes(
-        [
-            QgsField("day", kinds.QDate),
-            QgsField("when", kinds.QDateTime),
-            QgsField("blob", kinds.QByteArray),
-            QgsField("tags", kinds.QStringList, subType=kinds.QString),
-        ]
-    )
-    layer.updateFields()
-    extras = [
-        QDate(2020, 2, 29),
-        QDateTime(QDate(2021, 3, 4), QTime(5, 6, 7), Qt.TimeSpec.UTC),
-        QByteArray(b"\0\xff"),
-        ["x", "y"],
-    ]
-    layer.dataProvider().changeAttributeValues({fid: dict(enumerate(extras, 7)) for fid in range(2, COUNT)})
-    return layer
-
-
 @pytest.mark.parametrize("output", ["memory:", "out.gpkg"])
 def test_dates_binary_and_lists_are_carried_through(tmp_path, output, either_path):
     for layer in (rich_layer(), saved(rich_layer(), tmp_path / "in.gpkg")):
         found = columns(run("spatiallof", layer, OUTPUT=output if ":" in output else tmp_path / output)["OUTPUT"])
         assert columns(layer).items() <= found.items()
-
-
-@LAYER_OUTPUT
-@pytest.mark.parametrize("form", ["whole", "selected", "other key", "no index", "shapefile"])
-def test_the_bulk_path_gives_exactly_what_the_general_path_gives(tmp_path, monkeypatch, algorithm, form):
-    options = {"other key": ["FID=objectid", "GEOMETRY_NAME=shape"], "no index": ["SPATIAL_INDEX=NO"]}.get(form, [])
-    suffix, layer = ("shp", scene(text=["abc", None] * 60)) if form == "shapefile" else ("gpkg", rich_layer())
-    source = saved(layer, tmp_path / f"in.{suffix}", layer_options=options)
-    source = selection(opened(source), "key % 5 > 0") if form == "selected" else source
-    spliced, name = [], f"splice_{'shapefile' if form == 'shapefile' else 'geopackage'}"
-    splice = getattr(formats, name)
-    monkeypatch.setattr(formats, name, lambda *arguments: spliced.append(splice(*arguments)) or spliced[-1])
-    outputs = []
-    for smallest in (1, 10**9):
-        monkeypatch.setattr(sources, "BULK_FROM", smallest)
-        outputs.append(opened(run_on(algorithm, source, OUTPUT=tmp_path / str(smallest) / f"out.{suffix}")["OUTPUT"]))
-    bulk, general = outputs
-    assert spliced == [True]
-    assert (bulk.fields(), bulk.crs(), bulk.featureCount()) == (general.fields(), general.crs(), general.featureCount())
-    for ours, theirs in zip(columns(bulk).values(), columns(general).values()):
-        # QGIS rounds a shapefile's numbers to their decimals again, which can move the last bit.
-        assert ours == (pytest.approx(theirs, rel=1e-15, abs=2e-15) if suffix == "shp" else theirs)
-    # The extent is taken from the index, which is in single precision.
-    assert general.extent().buffered(1).contains(bulk.extent()) and bulk.extent().contains(general.extent())
-    corner = general.extent().buffered(-900)
-    assert {(each.id(), each.geometry().asWkt()) for each in bulk.getFeatures(corner)} == {
-        (each.id(), each.geometry().asWkt()) for each in general.getFeatures(corner)
-    }
-    if suffix == "gpkg":
-        with closing(sqlite3.connect(bulk.source())) as ours, closing(sqlite3.connect(general.source())) as theirs:
-            assert set(ours.execute("SELECT name FROM sqlite_master")) == set(
-                theirs.execute("SELECT name FROM sqlite_master")
-            )
-            assert ours.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
 
 
 def test_text_past_its_fields_length_and_mixed_json_reach_a_memory_layer(tmp_path):

@@ -1,0 +1,189 @@
+"""The bulk path gives exactly what the general path gives, and steps aside where it could not."""
+
+import sqlite3
+from contextlib import closing
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsProcessingException, QgsRectangle
+from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
+from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
+
+from spatial_learn.algorithms.support import formats, sources
+
+
+@pytest.fixture
+def compare(tmp_path, monkeypatch):
+    """Runs both paths and checks that the outputs are the same. Returns whether the bulk path wrote its own."""
+    spliced = []
+    for name in ("splice_shapefile", "splice_geopackage"):
+        splice = getattr(formats, name)
+        monkeypatch.setattr(formats, name, lambda *given, splice=splice: spliced.append(splice(*given)) or spliced[-1])
+
+    def both(source, suffix="gpkg", algorithm="spatiallof"):
+        outputs = []
+        for smallest in (1, 10**9):
+            monkeypatch.setattr(sources, "BULK_FROM", smallest)
+            path = tmp_path / str(smallest) / f"out.{suffix}"
+            outputs.append(opened(run_on(algorithm, source, OUTPUT=path)["OUTPUT"]))
+            assert not list(path.parent.glob(".*"))
+        assert_identical(*outputs)
+        return spliced == [True]
+
+    return both
+
+
+def shapes(layer, *within):
+    """QGIS's writer stores a missing geometry as an empty one."""
+    return {each.id(): not each.geometry().isEmpty() and each.geometry().asWkt() for each in layer.getFeatures(*within)}
+
+
+def assert_identical(bulk, general):
+    for aspect in ("fields", "crs", "wkbType", "featureCount"):
+        assert getattr(bulk, aspect)() == getattr(general, aspect)()
+    is_shapefile = bulk.source().endswith(".shp")
+    for ours, theirs in zip(columns(bulk).values(), columns(general).values()):
+        # QGIS rounds a shapefile's numbers to their decimals again, which can move the last bit.
+        assert ours == (pytest.approx(theirs, rel=1e-15, abs=2e-15) if is_shapefile else theirs)
+    assert shapes(bulk) == shapes(general)
+    # The extent is taken from the index, which is in single precision.
+    assert general.extent().buffered(2).contains(bulk.extent()) and bulk.extent().contains(general.extent())
+    middle = general.extent().buffered(-900)
+    assert shapes(bulk, middle) == shapes(general, middle)
+    if not is_shapefile:
+        with closing(sqlite3.connect(bulk.source())) as ours, closing(sqlite3.connect(general.source())) as theirs:
+            for query in ("SELECT name FROM sqlite_master", "SELECT id FROM rtree_out_geom"):
+                assert set(ours.execute(query)) == set(theirs.execute(query))
+            assert ours.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
+
+
+def filtered(path, condition):
+    layer = opened(path)
+    assert layer.setSubsetString(condition)
+    return layer
+
+
+def rich_shapefile(folder):
+    layer = rich_layer()
+    layer.dataProvider().deleteAttributes([layer.fields().indexOf(name) for name in ("when", "blob", "tags")])
+    layer.updateFields()
+    return saved(layer, folder / "in.shp")
+
+
+def rich_geopackage(folder, *options):
+    return saved(rich_layer(), folder / "in.gpkg", layer_options=options)
+
+
+FORMS = {
+    "whole": rich_geopackage,
+    "selected": lambda folder: selection(opened(rich_geopackage(folder)), "key % 5 > 0"),
+    "filtered": lambda folder: filtered(rich_geopackage(folder), "key % 5 > 0 AND text IS NOT 'é'"),
+    "other key": lambda folder: rich_geopackage(folder, "FID=objectid", "GEOMETRY_NAME=shape"),
+    "other key, selected": lambda folder: selection(opened(rich_geopackage(folder, "FID=objectid")), "key % 5 > 0"),
+    "no index": lambda folder: rich_geopackage(folder, "SPATIAL_INDEX=NO"),
+    "from a shapefile": rich_shapefile,
+}
+
+
+@each_algorithm(but={"buildweights"})
+@pytest.mark.parametrize("form", FORMS)
+def test_to_a_geopackage(tmp_path, compare, algorithm, form):
+    assert compare(FORMS[form](tmp_path), algorithm=algorithm)
+
+
+@each_algorithm(but={"buildweights"})
+def test_from_shapefile_to_shapefile(tmp_path, compare, algorithm):
+    assert compare(saved(scene(text=["café", None] * 60), tmp_path / "in.shp"), "shp", algorithm)
+
+
+@pytest.mark.parametrize(
+    ("kind", "template"),
+    [
+        ("PointZM", "PointZM ({x} {y} 1 2)"),
+        ("MultiPoint", "MultiPoint (({x} {y}), ({e} {n}))"),
+        ("LineStringZ", "LineStringZ ({x} {y} 1, {e} {n} 2)"),
+        ("Polygon", "Polygon (({x} {y}, {e} {y}, {e} {n}, {x} {y}))"),
+    ],
+)
+def test_a_shapefile_of_any_shapes(tmp_path, compare, kind, template):
+    layer = scene(shapes=[template.format(x=x, y=y, e=x + 5, n=y + 5) for x, y in XY.tolist()], kind=kind)
+    assert compare(saved(layer, tmp_path / "in.shp"))
+
+
+def test_a_shapefile_takes_the_crs_that_its_layer_was_given(tmp_path, compare):
+    layer = opened(saved(scene(), tmp_path / "in.shp"))
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32633"))
+    assert compare(layer)
+
+
+def test_a_shapefile_without_a_crs(tmp_path, compare):
+    assert compare(saved(scene(crs=""), tmp_path / "in.shp"))
+
+
+@pytest.mark.parametrize(("kind", "in_bulk"), [("int32", False), ("float", True)])
+def test_a_shapefile_with_a_field_named_fid(tmp_path, compare, kind, in_bulk):
+    table = {"fid": np.arange(5, 605, 5, dtype=kind)} | COLUMNS
+    geopandas.GeoDataFrame(table, geometry=shapely.points(XY), crs=32632).to_file(tmp_path / "in.shp")
+    assert compare(tmp_path / "in.shp") == in_bulk
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+@pytest.mark.parametrize("damage", ["other encoding", "cut letter", "deleted record"])
+def test_a_shapefile_that_cannot_be_copied_as_it_is_is_left_to_qgis(tmp_path, compare, damage, suffix):
+    source, table = saved(scene(text=["café"] * COUNT), tmp_path / "in.shp"), tmp_path / "in.dbf"
+    if damage == "other encoding":
+        source = opened(source)
+        source.setProviderEncoding("windows-1251")
+    elif damage == "cut letter":
+        table.write_bytes(table.read_bytes().replace("é".encode(), b"\xc3 ", 1))
+    else:
+        records = bytearray(table.read_bytes())
+        records[int.from_bytes(records[8:10], "little")] = ord("*")
+        table.write_bytes(records)
+    assert not compare(source, suffix)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ['SELECT * FROM "in" WHERE key > 110 ORDER BY a', "key > 110 -- a note", "a > -99 AND a < 99"],
+    ids=["query", "comment", "in the order of an index"],
+)
+def test_filters_that_qgis_rewrites_or_that_reorder_are_left_to_it(tmp_path, compare, condition):
+    source = saved(scene(), tmp_path / "in.gpkg")
+    with closing(sqlite3.connect(source)) as database, database:
+        database.execute('CREATE INDEX by_a ON "in" (a)')
+    assert not compare(filtered(source, condition))
+
+
+@pytest.mark.parametrize("count", [30, 51, 52, 51**2, 51**2 + 1, 6_000])
+def test_a_selections_index_finds_its_features_also_after_edits(tmp_path, monkeypatch, count):
+    """A node has room for 51 boxes."""
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+    xy = np.random.default_rng(count).normal(size=(2 * count, 2)) * 1_000 + XY[0]
+    layer = opened(saved(memory_layer({"key": np.arange(2 * count)}, points(xy)), tmp_path / "in.gpkg"))
+    path = run("spatiallof", selection(layer, "key % 2 = 1"), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"]
+    output, added = opened(path), QgsFeature()
+    added.setGeometry(QgsGeometry.fromWkt(points(XY[:1] + 1)[0]))
+    assert output.dataProvider().deleteFeatures(list(range(4, 2 * count + 1, 4)))
+    assert output.dataProvider().addFeature(added)
+    inside = np.flatnonzero((np.abs(xy - XY[0]) < 800).all(axis=1)) + 1
+    found = shapes(output, QgsRectangle(*(XY[0] - 800), *(XY[0] + 800)))
+    assert set(found) == {*inside[inside % 4 == 2].tolist(), 2 * count + 1}
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
+
+
+def test_a_selection_of_features_without_geometry(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+    layer = opened(saved(scene(shapes=[None] * 60 + points(XY)[60:]), tmp_path / "in.gpkg"))
+    output = run_on("kmeanscluster", selection(layer, "key < 160"), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"]
+    assert list(shapes(opened(output)).values()) == [False] * 60
+
+
+def test_an_error_stops_a_shapefiles_conversion_and_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+    with pytest.raises(QgsProcessingException, match="Lower K"):
+        run("spatiallof", saved(scene(), tmp_path / "in.shp"), K=500, OUTPUT=tmp_path / "new" / "out.gpkg")
+    assert not list((tmp_path / "new").iterdir())
