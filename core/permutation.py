@@ -9,6 +9,7 @@ from .progress import Progress, in_threads, slices
 from .weights.graph import Weights
 
 _CELLS = 250_000
+_DRAWS_IN_A_JOB = 20_000  # they are counted in 16 bits
 _TIE = 1e-10
 _LARGE_STACK = 1_000
 
@@ -47,7 +48,7 @@ class LagPermutations:
         features = features[np.lexsort([self._place[features], self._widths[self._site[features]]])]
         # Small blocks in a small layer, so that one unlucky table cannot sway all its p-values.
         blocks = [features[rows] for rows in slices(len(features), int(np.clip(len(self._pool) // 20, 1, 500)))]
-        jobs = [(block, run.stop - run.start) for block in blocks for run in slices(draws, 20_000)]
+        jobs = [(block, run.stop - run.start) for block in blocks for run in slices(draws, _DRAWS_IN_A_JOB)]
         counts = in_threads(
             lambda job: self._count(*job[0], job[1]), list(zip(jobs, self._seeds.spawn(len(jobs)))), progress
         )
@@ -65,19 +66,21 @@ class LagPermutations:
         weights.sort(axis=1)
         own = self._place[features]
         row_of = np.argsort(own)
-        observed = (self._lag[features] + self._stack_weight[site] * pool[own] / (len(pool) - 1))[:, None]
+        observed = self._lag[features] + self._stack_weight[site] * pool[own] / (len(pool) - 1)
+        # The product also takes off the observed lag, since comparing with one number is three times quicker.
+        factors = np.column_stack([weights, -observed])
         high, low = np.zeros((2, len(features)), dtype=np.int64)
         for run in slices(draws, max(1, _CELLS // max(len(features), width))):
             # Draws come from all but the last feature, which stands in wherever a feature draws itself.
             table = _without_replacement(rng, len(pool) - 1, run.stop - run.start, width)
-            lags = weights @ pool[table].T
+            excess = factors @ np.column_stack([pool[table], np.ones(len(table))]).T
             draw, slot = np.nonzero(np.isin(table, own))
             row = row_of[np.searchsorted(own[row_of], table[draw, slot])]
-            lags[row, draw] += weights[row, slot] * (pool[-1] - pool[own[row]])
+            excess[row, draw] += weights[row, slot] * (pool[-1] - pool[own[row]])
             if self._stack_spread[site].any():
-                lags += np.outer(self._stack_spread[site], rng.standard_normal(len(table)))
-            high += (lags >= observed - _TIE).view(np.uint8).sum(axis=1, dtype=np.uint32)
-            low += (lags <= observed + _TIE).view(np.uint8).sum(axis=1, dtype=np.uint32)
+                excess += np.outer(self._stack_spread[site], rng.standard_normal(len(table)))
+            high += (excess >= -_TIE).view(np.uint8).sum(axis=1, dtype=np.uint16)
+            low += (excess <= _TIE).view(np.uint8).sum(axis=1, dtype=np.uint16)
         return high, low
 
 

@@ -84,11 +84,12 @@ def _outlines(shapely: Any, wkb: Array) -> tuple[_Outlines, float]:
 
 def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints, _Edges]:
     """The pairs that share a vertex or an edge exactly, and the edges with nothing on their other side."""
-    x, y = (_numbered(axis) for axis in (outlines.vertex.real, outlines.vertex.imag))
-    point = _numbered(x * len(y) + y)
+    point = _first_places(_hashed(outlines.vertex))
+    if (outlines.vertex[point] != outlines.vertex).any():  # two points share a hash; they sort several times slower
+        point = _first_places(outlines.vertex)
     at = np.flatnonzero(outlines.starts_edge)
     start, end = point[at], point[at + 1]
-    edge = _numbered(np.minimum(start, end) * len(point) + np.maximum(start, end))
+    edge = _first_places(np.minimum(start, end) * len(point) + np.maximum(start, end))
     shared, owner = (point, outlines.owner) if queen else (edge, outlines.owner[at])
     has = sparse.csr_array((np.ones(len(shared), dtype=np.float32), (shared, owner)), shape=(len(point), count))
     check_links(float((np.diff(has.indptr).astype(float) ** 2).sum()) / 4, _REMEDY)
@@ -99,8 +100,24 @@ def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints,
     return np.array(sparse.triu(has.T @ has, 1).nonzero()), loose
 
 
-def _numbered(values: Array) -> Ints:
-    return np.unique(values, return_inverse=True)[1]
+def _hashed(vertex: Array) -> Array:
+    x, y = ((axis + 0.0).view(np.uint64) for axis in (vertex.real, vertex.imag))  # adding 0 turns -0 into 0
+    x ^= x >> np.uint64(32)
+    x *= np.uint64(0x9E3779B97F4A7C15)
+    return x + y
+
+
+def _first_places(values: Array) -> Ints:
+    """Where each value first occurs. As a numbering, this keeps what is near on the map near in memory."""
+    order = np.argsort(values)
+    if not len(order):
+        return order
+    ranked = values.take(order)
+    starts = np.flatnonzero(np.append(True, ranked[1:] != ranked[:-1]))
+    del ranked
+    places = np.empty_like(order)
+    places[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(order)))
+    return places
 
 
 def _across_the_seam(edges: _Edges, world_width: float | None, reach: float) -> _Edges:

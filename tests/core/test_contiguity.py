@@ -6,6 +6,7 @@ import shapely
 from shapely import box
 
 from spatial_learn.core import InputError, Locations, Neighbours, build_weights
+from spatial_learn.core.weights import contiguity
 
 
 def touching(shapes, kind="queen", **rule):
@@ -26,6 +27,11 @@ SIDES = {(0, 1), (0, 2), (1, 3), (2, 3)}
 def test_slivers_and_overlaps_do_not_part_neighbours_or_turn_corners_into_borders(flaws):
     assert touching(squares(**flaws)) == SIDES | {(0, 3), (1, 2)}
     assert touching(squares(**flaws), "rook") == SIDES
+
+
+def test_points_that_share_a_hash_stay_apart(monkeypatch):
+    monkeypatch.setattr(contiguity, "_hashed", lambda vertex: np.zeros(len(vertex)))
+    assert touching([*squares(), box(0, 0, 100, 100)], "rook") == SIDES
 
 
 def test_wide_gaps_need_a_tolerance_and_the_error_says_so():
