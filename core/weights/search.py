@@ -18,7 +18,7 @@ from .sites import Sites
 
 
 class _Block(NamedTuple):
-    """The links of a run of rows, row after row."""
+    """The links of a run of rows, row after row; as a table, where every row has as many."""
 
     per_row: Ints
     target: Array
@@ -95,8 +95,7 @@ def _nearest_block(sites: Sites, points: Floats, own: Ints, k: int, width: int) 
         last = length[:, k]
         if (length[:, k + 1] - last > sites.slack(last)).all():
             # No stacks and no ties: the first hit is the site itself, and the next k are its neighbours.
-            found = length[:, 1:-1].ravel()
-            return _Block(np.full(len(points), k), target[:, 1:-1].ravel(), found, np.full(len(found), 1 / k))
+            return _Block(np.full(len(points), k), target[:, 1:-1], length[:, 1:-1], np.array(1 / k))
 
     features = sites.counts[target] - (target == own[:, None])
     last = np.take_along_axis(length, (features.cumsum(axis=1) < k).sum(axis=1, keepdims=True), axis=1)
@@ -121,12 +120,12 @@ def _assemble(sites: Sites, blocks: Iterable[_Block], rows: int, expected_links:
     columns = [np.empty(expected_links, dtype=kind) for kind in (np.int32, float, float)]
     per_row, filled = [], 0
     for block in blocks:
-        end = filled + len(block.target)
+        end = filled + block.target.size
         check_links(end, "Use fewer neighbours.")
         for column, values in zip(columns, block[1:]):
             if end > len(column):
                 column.resize(int(1.2 * end), refcheck=False)
-            column[filled:end] = values
+            column[filled:end].reshape(block.target.shape)[:] = values
         per_row.append(block.per_row)
         filled = end
     target, length, weight = (column[:filled] for column in columns)
