@@ -54,7 +54,10 @@ def in_turns(suite: str, number: int, options: argparse.Namespace, folder: Path)
 
 def answer(side: dict[str, Any]) -> dict[str, Any]:
     import geopandas
+    import libpysal
 
+    if side["file"].suffix == ".gal":
+        return dict(libpysal.io.open(str(side["file"])).read().neighbors)
     return (
         dict(geopandas.read_file(side["file"], layer="result", ignore_geometry=True, use_arrow=True)) | side["figures"]
     )

@@ -43,6 +43,10 @@ def _same_classes(ours: Any, theirs: Any) -> bool:
     return bool((ours["pred"] == theirs["pred"]).mean() > 0.99)
 
 
+def _same_neighbours(ours: Any, theirs: Any) -> bool:
+    return bool(np.mean([set(found) == set(theirs[feature]) for feature, found in ours.items()]) > 0.999)
+
+
 def _no_worse_wcss(ours: Any, theirs: Any) -> bool:
     return bool(ours["WCSS"] <= 1.001 * theirs["WCSS"] and ours["N_CLUSTERS"] == theirs.get("N_CLUSTERS", 10))
 
@@ -135,6 +139,15 @@ SUITES = {
         LOF,
         LOGISTIC,
         Case("Apply Model", POINTS, "applymodel", {}, ("apply_model",), _same_classes),
+        Case(
+            "Build Spatial Weights, queen",
+            POLYGONS,
+            "buildweights",
+            {"WEIGHTS": 2},
+            ("save_weights",),
+            _same_neighbours,
+            output=".gal",
+        ),
         LAG,
         OUTLIERS,
         MORAN,

@@ -25,6 +25,8 @@ _trained: list[Any] = []
 
 def run(name: str, source: Path, target: Path, *, where: str | None = None) -> dict[str, Any]:
     frame = geopandas.read_file(source, use_arrow=True, where=where)
+    if name == "save_weights":
+        return save_weights(frame, target)
     figures = globals()[name](frame)
     frame.to_file(target, use_arrow=True)
     return figures or {}
@@ -109,6 +111,12 @@ def lag_by_pygeoda(frame: Any) -> None:
     weights, values = pygeoda.queen_weights(pygeoda.open(frame[["geometry"]])), frame["x1"].tolist()
     around = map(weights.get_neighbors, range(len(frame)))
     frame["lag_x1"] = [sum(map(values.__getitem__, rows)) / len(rows) if rows else np.nan for rows in around]
+
+
+def save_weights(frame: Any, target: Path) -> dict[str, Any]:
+    weights = pygeoda.queen_weights(pygeoda.open(frame[["geometry"]]))
+    weights.save_weights(str(target), "layer", "fid", list(range(1, len(frame) + 1)))
+    return {}
 
 
 def _add_z_scores(frame: Any) -> None:

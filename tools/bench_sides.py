@@ -78,6 +78,7 @@ def _copy(case: Case, side: str, source: Path, target: Path) -> Work:
     from osgeo import gdal
 
     gdal.UseExceptions()
+    target = target.with_suffix(source.suffix) if case.algorithm == "buildweights" else target
     return lambda: gdal.VectorTranslate(str(target), str(source)).Close() or {}
 
 

@@ -37,7 +37,7 @@ class Conversion:
     def start(cls, call: Call, source: Source) -> Conversion | None:
         """Only where the whole of a shapefile is to go to a GeoPackage."""
         file, path = source.file, call.destinations["OUTPUT"].path
-        if file is None or file.is_geopackage or file.is_generic or source.is_selection:
+        if file is None or file.path.suffix != ".shp" or file.is_generic or source.is_selection:
             return None
         is_spatial = source.wkb_type != Qgis.WkbType.NoGeometry
         return cls(call, source, file, path) if is_spatial and path and path.suffix.lower() == ".gpkg" else None

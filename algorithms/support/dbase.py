@@ -23,10 +23,10 @@ def read_header(file: BinaryIO) -> tuple[int, int, list[tuple[bytes, int, int]]]
 def needs_no_recoding(shapefile: PlainFile) -> bool:
     """Whether the records' bytes, taken as UTF-8, are the text that QGIS shows."""
     with shapefile.path.with_suffix(".dbf").open("rb") as file:
-        read_header(file)
         blocks = iter(lambda: file.read(2**20), b"")
         try:
+            read_header(file)
             deque(codecs.iterdecode(blocks, "utf-8" if shapefile.is_utf8 else "ascii"), maxlen=0)
-        except UnicodeDecodeError:
+        except (UnicodeDecodeError, struct.error):
             return False
     return True

@@ -159,7 +159,7 @@ def _copy_index(database: sqlite3.Connection, old: _Layout, new: _Layout, keys: 
             _insert(database, _sql("INSERT INTO main.{}", ours), [column.tolist() for column in getattr(tree, name)])
     database.execute(
         "UPDATE main.gpkg_contents SET min_x = ?, max_x = ?, min_y = ?, max_y = ? WHERE table_name = ?",
-        [*(rtree.extent(root()) or [None] * 4), new.table],
+        [*rtree.extent(root()), new.table],
     )
 
 

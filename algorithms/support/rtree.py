@@ -48,7 +48,8 @@ def packed(cells: Array, node_bytes: int) -> Tree:
     kind = _node_type(node_bytes)
     room = kind["cells"].shape[0]
     cells = cells.take(spatial_order(np.nan_to_num(cells["box"][:, ::2]).astype(float)))
-    levels, holders, first = [], [], _ROOT + 1
+    levels: list[tuple[Ints, Array]] = []
+    holders, first = [], _ROOT + 1
     while not levels or len(cells) > 1:
         starts = np.arange(0, len(cells), room)
         numbers = first + np.arange(len(starts)) if len(starts) > 1 else np.array([_ROOT])
@@ -64,10 +65,10 @@ def packed(cells: Array, node_bytes: int) -> Tree:
     return Tree(_table(levels), _table(holders[1:]), _table(holders[:1]))
 
 
-def extent(root: bytes) -> list[float] | None:
-    """The box around all the features; None if none has a geometry."""
+def extent(root: bytes) -> list[float | None]:
+    """The box around all the features; four Nones if none has a geometry."""
     cells = cells_of([root])
-    return _enclosing(cells, np.array([0]), np.array([_ROOT]))["box"][0].tolist() if len(cells) else None
+    return _enclosing(cells, np.array([0]), np.array([_ROOT]))["box"][0].tolist() if len(cells) else [None] * 4
 
 
 def _node_type(size: int) -> np.dtype[np.void]:

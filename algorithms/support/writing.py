@@ -76,9 +76,8 @@ def write_lines(
         ends = np.hstack([xy[first[rows]], xy[second[rows]]])
         if width:  # the short way round
             ends[:, 2] -= width * np.rint((ends[:, 2] - ends[:, 0]) / width)
-        return [
-            QgsGeometry() if np.isnan(line).any() else geometry_of(head + line.tobytes()) for line in ends.astype("<f8")
-        ]
+        coordinates, is_placed = ends.astype("<f8").view("V32")[:, 0].tolist(), np.isfinite(ends).all(axis=1).tolist()
+        return [geometry_of(head + line) if placed else QgsGeometry() for line, placed in zip(coordinates, is_placed)]
 
     ids = Column.listed("id", (table.feature_ids if table.locations.ids is None else table.locations.ids).tolist())
     named = [

@@ -125,7 +125,7 @@ def _enough_of(rows: Flags, task: Task) -> Flags:
     counts = np.bincount(task.labels[rows])
     terms = 1 + len(task.terms.fields.direct) + len(task.terms.indicators)
     enough = max(_ENOUGH_ROWS, _ENOUGH_FOR_A_WEIGHT * terms * len(counts))
-    step = min(_THINNEST, counts.sum() // enough, counts[counts > 0].min() // _ENOUGH_OF_A_CLASS)
+    step = min(_THINNEST, int(counts.sum()) // enough, int(counts[counts > 0].min()) // _ENOUGH_OF_A_CLASS)
     if step < 2:
         return rows
     sample = np.zeros_like(rows)

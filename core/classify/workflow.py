@@ -89,10 +89,12 @@ def classify(
     baseline = plain if options.diagnose else None
     checks: list[Callable[[Progress], Any]] = [
         lambda step: validate(task, fold_learner or learner, baseline, prediction, step),
-        lambda step: _residual_moran(task, model, prediction, step) if options.diagnose else {},
+        lambda step: _residual_moran(task, model, prediction, lambda _: step(0)) if options.diagnose else {},
     ]
     threads = 2 if len(task.labels) >= THREADED_FROM else 1
-    validation, moran = side_by_side(lambda check, step: check(step), checks, part(progress, fitting, 1), threads)
+    checking = part(progress, fitting, 1)
+    # The second check is brief, so the first, which counts as half of the work, has the whole bar.
+    validation, moran = side_by_side(lambda check, step: check(step), checks, lambda half: checking(2 * half), threads)
     warnings = task.warnings + fitted.warnings + validation.warnings
     return Classification(task, fitted, model, prediction, validation, moran, warnings)
 
