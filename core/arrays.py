@@ -13,6 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
+BLOCK_CELLS = 250_000  # few enough for the processor's cache, and enough for threads not to queue
 
 
 def as_columns(values: ArrayLike) -> Floats:

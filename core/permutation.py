@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .arrays import Floats, Ints, concatenated_ranges, content_order, inverse_order, run_starts
+from .arrays import BLOCK_CELLS, Floats, Ints, concatenated_ranges, content_order, inverse_order, run_starts
 from .progress import Progress, in_threads, slices
 from .weights.graph import Weights
 
-_CELLS = 250_000
 _DRAWS_IN_A_JOB = 20_000  # they are counted in 16 bits
 _TIE = 1e-10
 _LARGE_STACK = 1_000
@@ -70,7 +69,7 @@ class LagPermutations:
         # The product also takes off the observed lag, since comparing with one number is three times quicker.
         factors = np.column_stack([weights, -observed])
         high, low = np.zeros((2, len(features)), dtype=np.int64)
-        for run in slices(draws, max(1, _CELLS // max(len(features), width))):
+        for run in slices(draws, max(1, BLOCK_CELLS // max(len(features), width))):
             # Draws come from all but the last feature, which stands in wherever a feature draws itself.
             table = _without_replacement(rng, len(pool) - 1, run.stop - run.start, width)
             excess = factors @ np.column_stack([pool[table], np.ones(len(table))]).T

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Flags, Floats
+from .arrays import BLOCK_CELLS, Flags, Floats
 from .errors import InputError, listing
 from .progress import slices
-
-_BLOCK_CELLS = 250_000
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Scaling:
         if not enabled:
             return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         # Measured from the first row, so that a constant column has exactly no spread.
-        runs = list(slices(len(values), 1 + _BLOCK_CELLS // (1 + values.shape[1])))
+        runs = list(slices(len(values), 1 + BLOCK_CELLS // (1 + values.shape[1])))
         centre = values[0] + sum(np.einsum("ij->j", values[rows] - values[0]) for rows in runs) / len(values)
         gaps = (values[rows] - centre for rows in runs)
         spread = np.sqrt(sum(np.einsum("ij,ij->j", each, each) for each in gaps) / len(values))

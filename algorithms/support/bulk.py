@@ -18,16 +18,18 @@ from .gdal_errors import gdal_dataset
 from .inputs import source_parts
 
 _OLDEST_GDAL = 3_08_03_00  # earlier ones mishandle ignored fields in a stream
-_REWRITTEN_FILTER = re.compile(r"^\s*select\s|--", re.IGNORECASE)  # QGIS hands any other to GDAL as it is
+# QGIS runs queries and strips comments itself, and the stream ignores a clause that follows the condition.
+_MORE_THAN_A_CONDITION = re.compile(r"\b(select|values|by|limit|having|window)\b|--|/\*|;", re.IGNORECASE)
 RawColumn = Array | list[Any]
 
 
 @dataclass(frozen=True)
 class PlainFile:
-    """A file's layer whose features QGIS shows just as they are stored. `count` is before any selection or filter."""
+    """A file's layer whose features QGIS shows just as they are stored. `count` is before any selection or `condition`."""
 
     path: Path
     table: str
+    condition: str
     count: int
     is_geopackage: bool
     is_utf8: bool
@@ -41,7 +43,7 @@ def plain_file(layer: QgsVectorLayer) -> PlainFile | None:
     parts, is_geopackage, condition = source_parts(layer), layer.storageType() == "GPKG", layer.subsetString()
     if (
         not (is_geopackage or (layer.storageType() == "ESRI Shapefile" and not condition))
-        or _REWRITTEN_FILTER.search(condition)
+        or _MORE_THAN_A_CONDITION.search(condition)
         or not {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId", "subset"}
         or not Path(parts["path"]).is_file()
     ):
@@ -50,13 +52,15 @@ def plain_file(layer: QgsVectorLayer) -> PlainFile | None:
         table = dataset.GetLayer(parts.get("layerName") or parts.get("layerId") or 0)
         if table is None:
             return None
-        if layer.fields().names() != [table.GetFIDColumn()] * is_geopackage + [each.GetName() for each in table.schema]:
+        names = [table.GetFIDColumn()] * is_geopackage + [field.GetName() for field in table.schema]
+        if layer.fields().names() != names or len(set(map(str.lower, names))) < len(names):  # GDAL ignores their case
             return None
         # QGIS as a rule tells GDAL to leave a shapefile's text as it is, and decodes it itself.
         encodings = table.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") or "UTF-8", layer.dataProvider().encoding()
         return PlainFile(
             Path(parts["path"]),
             table.GetName(),
+            condition,
             table.GetFeatureCount(),
             is_geopackage,
             is_utf8=is_geopackage or encodings == ("UTF-8", "UTF-8"),
@@ -68,7 +72,6 @@ def read_bulk(
     file: PlainFile,
     names: Sequence[str],
     geometry: bool,
-    condition: str,
     selected: list[int] | None,
     progress: Progress,
 ) -> tuple[Ints, list[RawColumn], Array | None] | None:
@@ -79,11 +82,11 @@ def read_bulk(
         key, shape = table.GetFIDColumn() or "OGC_FID", table.GetGeometryColumn() or "wkb_geometry"
         if {key, shape} & set(stored) or not all(name == key or _streams_alike(stored[name]) for name in names):
             return None
-        table.SetAttributeFilter(condition or None)
+        table.SetAttributeFilter(file.condition or None)
         table.SetIgnoredFields([name for name in stored if name not in names] + ["OGR_GEOMETRY"] * (not geometry))
         pieces = _streamed(table, [key, *names, *[shape] * geometry], file.count, progress)
         ids = np.concatenate([np.zeros(0, np.int64), *pieces[key]])
-        if not 0 < len(ids) == table.GetFeatureCount() or (np.diff(ids) <= 0).any():
+        if not 0 < len(ids) == table.GetFeatureCount() or (np.diff(ids, prepend=-1) <= 0).any():
             return None
     rows = slice(None) if selected is None else np.isin(ids, selected)
     columns = [_joined_column(pieces[name], rows, file.is_utf8) for name in names]

@@ -11,6 +11,7 @@ from ...core.errors import InputError
 from ...core.progress import Progress, slices
 from .centroids import first_of_each_type
 from .columns import Column
+from .gdal_errors import brief
 from .reading import Table
 from .sources import BATCH
 
@@ -81,7 +82,7 @@ def fill(sink: QgsFeatureSink, batches: Batches) -> None:
 
 
 def _not_written(sink: QgsFeatureSink) -> InputError:
-    reason = " ".join(sink.lastError().split())[-300:]
+    reason = brief(sink.lastError())
     return InputError(
         f"A feature could not be written ({reason}). Check that the disk has room, or choose another format."
     )

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from osgeo import gdal
-from qgis.core import Qgis, QgsWkbTypes
+from osgeo import gdal, ogr
+from qgis.core import Qgis, QgsSqliteUtils, QgsWkbTypes
 
 from ...core.progress import Progress
 from .bulk import PlainFile
@@ -37,7 +37,7 @@ class Conversion:
     def start(cls, call: Call, source: Source) -> Conversion | None:
         """Only where the whole of a shapefile is to go to a GeoPackage."""
         file, path = source.file, call.destinations["OUTPUT"].path
-        if file is None or file.path.suffix != ".shp" or file.is_generic or source.is_selection:
+        if file is None or file.path.suffix.lower() != ".shp" or file.is_generic or source.is_selection:
             return None
         is_spatial = source.wkb_type != Qgis.WkbType.NoGeometry
         return cls(call, source, file, path) if is_spatial and path and path.suffix.lower() == ".gpkg" else None
@@ -58,8 +58,18 @@ class Conversion:
                     str(self._path), str(file.path), options=options, callback=lambda *_: not self._abandoned.is_set()
                 )
             with gdal_dataset(self._path) as dataset:
-                if dataset.GetLayer(0).GetFeatureCount() == file.count:
+                table = dataset.GetLayer(0)
+                if table.GetFeatureCount() == file.count and not _has_false_dates(table):
                     return replace(file, path=self._path, table="features", is_geopackage=True)
         except OSError:
             self._path.unlink(missing_ok=True)  # the general path may need the room
         return None
+
+
+def _has_false_dates(table: ogr.Layer) -> bool:
+    """Such as 30 February, which GDAL copies and QGIS takes for NULL."""
+    dates = [
+        QgsSqliteUtils.quotedIdentifier(field.GetName()) for field in table.schema if field.GetType() == ogr.OFTDate
+    ]
+    table.SetAttributeFilter(" OR ".join(f"{day} IS NOT date({day}, '+0 days') OR {day} < '0001-'" for day in dates))
+    return bool(dates and table.GetFeatureCount())

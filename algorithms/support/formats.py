@@ -18,7 +18,7 @@ from .call import Call
 from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
 from .fitting import other_geometry_types, widen_text
-from .gdal_errors import gdal_dataset, gdal_failures
+from .gdal_errors import brief, gdal_dataset, gdal_failures
 from .geopackage import DESCRIPTION
 from .geopackage_splice import splice_geopackage
 from .shapefile import splice_shapefile
@@ -128,7 +128,7 @@ def _write(
         try:
             if writer.hasError():
                 raise InputError(
-                    f"'{path.name}' cannot be created ({writer.errorMessage()}). Check the disk, or choose another "
+                    f"'{path.name}' cannot be created ({brief(writer.errorMessage())}). Check the disk, or choose another "
                     "format."
                 )
             fill(writer, batches)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import errno
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from osgeo import gdal
+
+
+def brief(message: str) -> str:
+    """GDAL's reason, without the SQL statement that it may quote first."""
+    statement, _, reason = " ".join(message.split()).rpartition(" failed: ")
+    return (reason.rstrip(")") if statement else reason)[-200:]
 
 
 @contextmanager
@@ -21,8 +26,8 @@ def gdal_failures() -> Iterator[None]:
 
     gdal.PushErrorHandler(note)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Neither .*UseExceptions", FutureWarning)
+        # From 3.7, GDAL warns unless told whether to raise. This tells it, for this thread, to do as it did.
+        with gdal.ExceptionMgr(gdal.GetUseExceptions()) if hasattr(gdal, "ExceptionMgr") else nullcontext():
             yield
     except RuntimeError as error:  # someone has turned GDAL's exceptions on
         failures.append(str(error))
@@ -32,7 +37,7 @@ def gdal_failures() -> Iterator[None]:
     finally:
         gdal.PopErrorHandler()
     if failures:
-        raise OSError(errno.EIO, failures[0][-200:])
+        raise OSError(errno.EIO, brief(failures[0]))
 
 
 @contextmanager

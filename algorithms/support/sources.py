@@ -100,10 +100,10 @@ class Source:
         """With a `crs`, the geometries come in that one."""
         moved = geometry and crs is not None and crs != self.crs
         if self._layer is not None and self.file and not moved:
-            names, condition = [self.fields[at].name() for at in fields], self._layer.subsetString()
+            names = [self.fields[at].name() for at in fields]
             selected = self._layer.selectedFeatureIds() if self.is_selection else None
             with suppress(OSError):
-                if found := read_bulk(self.file, names, geometry, condition, selected, progress):
+                if found := read_bulk(self.file, names, geometry, selected, progress):
                     ids, columns, wkb = found
                     return Rows(ids, dict(zip(fields, columns)), wkb, file=self.file)
         features = self.features(progress)

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import BLOCK_CELLS, Floats, Ints
 from ..progress import Progress, slices
-
-_BLOCK_CELLS = 250_000  # small enough for the processor's cache, large enough for threads not to queue
 
 
 class Derivatives(NamedTuple):
@@ -37,7 +35,7 @@ class LogLoss:
         size = coefficients.size * curvature
         loss, gradient, hessian = 0.0, np.zeros_like(coefficients), np.zeros((size, size))
         add = _binary if len(coefficients) == 1 else _softmax
-        for rows in slices(len(self.labels), max(1_000, _BLOCK_CELLS // coefficients.size), self.progress):
+        for rows in slices(len(self.labels), max(1_000, BLOCK_CELLS // coefficients.size), self.progress):
             loss += add(self.design[rows].T, self.labels[rows], coefficients, gradient, hessian)
         count = len(self.labels)
         return Derivatives(loss / count, gradient / count, hessian / count)

@@ -7,11 +7,13 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
+from osgeo import gdal
 from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsProcessingException, QgsRectangle
 from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
 
 from spatial_learn.algorithms.support import formats, sources
+from spatial_learn.algorithms.support.gdal_errors import gdal_dataset
 
 
 @pytest.fixture
@@ -147,14 +149,48 @@ def test_a_shapefile_that_cannot_be_copied_as_it_is_is_left_to_qgis(tmp_path, co
 
 @pytest.mark.parametrize(
     "condition",
-    ['SELECT * FROM "in" WHERE key > 110 ORDER BY a', "key > 110 -- a note", "a > -99 AND a < 99"],
-    ids=["query", "comment", "in the order of an index"],
+    [
+        'SELECT * FROM "in" WHERE key > 110 ORDER BY a',
+        "key > 110 -- a note",
+        "key > 110 ORDER BY b",
+        "key > 110 LIMIT 60",
+        "a > -99 AND a < 99",  # comes in the order of the index
+    ],
 )
 def test_filters_that_qgis_rewrites_or_that_reorder_are_left_to_it(tmp_path, compare, condition):
     source = saved(scene(), tmp_path / "in.gpkg")
     with closing(sqlite3.connect(source)) as database, database:
         database.execute('CREATE INDEX by_a ON "in" (a)')
     assert not compare(filtered(source, condition))
+
+
+def test_field_names_that_differ_only_in_case_keep_their_own_values(tmp_path, compare):
+    source, table = saved(scene(other=-COLUMNS["a"]), tmp_path / "in.shp"), tmp_path / "in.dbf"
+    table.write_bytes(table.read_bytes().replace(b"other", b"A\0\0\0\0", 1))
+    assert not compare(source, algorithm="kmeanscluster")
+
+
+@pytest.mark.parametrize("day", [b"20200230", b"20200000", b"00000101"])
+def test_a_date_that_does_not_exist_becomes_null(tmp_path, compare, day):
+    source, table = rich_shapefile(tmp_path), tmp_path / "in.dbf"
+    table.write_bytes(table.read_bytes().replace(b"20200229", day, 1))
+    assert not compare(source)
+
+
+@pytest.mark.parametrize(
+    ("change", "condition"),
+    [
+        ('UPDATE "in" SET fid = fid - 500', ""),
+        ("DELETE FROM rtree_in_geom WHERE id % 3 = 0", ""),
+        ("DELETE FROM rtree_in_geom WHERE id % 3 = 0", "key < 200"),
+        ("UPDATE gpkg_ogr_contents SET feature_count = 100", "key < 200"),
+    ],
+)
+def test_a_geopackage_that_another_program_has_changed(tmp_path, compare, change, condition):
+    source = saved(scene(), tmp_path / "in.gpkg")
+    with gdal_dataset(source, gdal.OF_UPDATE) as dataset:
+        dataset.ExecuteSQL(change)
+    assert compare(filtered(source, condition)) == ("fid" not in change)
 
 
 @pytest.mark.parametrize("count", [30, 51, 52, 51**2, 51**2 + 1, 6_000])
