@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 from qgis.core import Qgis, QgsAbstractGeometryTransformer, QgsGeometry
 
 from ...core.arrays import Array, Flags, Floats, Ints
+from ...core.libraries import MissingLibraryError, require
 from ...core.locations import FARTHEST
-from ...core.progress import Progress, slices
+from ...core.progress import Progress, in_threads, slices
 
 _POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
 _POINT_TYPES = (1, 1001, 2001, 3001, 0x80000001)  # with Z, M, both, and the older spelling of Z
@@ -68,9 +71,30 @@ def centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floa
     heads = _heads(wkb)
     xy = heads["xy"].copy()
     others = np.flatnonzero((heads["order"] != 1) | ~np.isin(heads["type"], _POINT_TYPES))
+    if len(others) >= _BATCH:
+        with suppress(MissingLibraryError):
+            xy[others] = _ordinary_centroids(wkb[others], world_width, progress)
+            others = others[np.isnan(xy[others, 0])]
     for rows in slices(len(others), _BATCH, progress):
         xy[others[rows]] = [_centroid(each, world_width) for each in wkb[others[rows]].tolist()]
     return np.where((np.abs(xy[:, :1]) < FARTHEST) & (np.abs(xy[:, 1:]) < FARTHEST), xy, np.nan)
+
+
+def _ordinary_centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floats:
+    """Several times quicker than `_centroid`, and NaN for the shapes that need its care."""
+    shapely = require("shapely", "quick centroids")
+    straight = np.where(np.isin(_flat_types(wkb), (2, 3, 4, 5, 6)), wkb.astype(object), None)
+
+    def find(rows: slice) -> Floats:
+        with np.errstate(invalid="ignore"):
+            shapes = shapely.from_wkb(straight[rows], on_invalid="ignore")
+            box, xy = shapely.bounds(shapes), shapely.bounds(shapely.centroid(shapes))[:, :2]
+            is_ordinary = ((box[:, :2] <= xy) & (xy <= box[:, 2:])).all(axis=1)
+            if world_width:
+                is_ordinary &= (box[:, 2] - box[:, 0] <= world_width / 2) & (xy[:, 0] <= world_width / 2)
+        return np.where(is_ordinary[:, None], xy, np.nan)
+
+    return np.vstack(in_threads(find, list(slices(len(wkb), _BATCH)), progress))
 
 
 def _centroid(wkb: bytes, world_width: float | None) -> tuple[float, float]:

@@ -12,8 +12,9 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, Qgs
 from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
 
-from spatial_learn.algorithms.support import formats, sources
+from spatial_learn.algorithms.support import centroids, formats, sources
 from spatial_learn.algorithms.support.gdal_errors import gdal_dataset
+from spatial_learn.core.progress import silent
 
 
 @pytest.fixture
@@ -223,3 +224,28 @@ def test_an_error_stops_a_shapefiles_conversion_and_leaves_nothing(tmp_path, mon
     with pytest.raises(QgsProcessingException, match="Lower K"):
         run("spatiallof", saved(scene(), tmp_path / "in.shp"), K=500, OUTPUT=tmp_path / "new" / "out.gpkg")
     assert not list((tmp_path / "new").iterdir())
+
+
+@pytest.mark.parametrize("world_width", [None, 360.0])
+def test_many_centroids_at_once_are_those_that_qgis_finds(monkeypatch, world_width):
+    kinds = [
+        "Polygon ((0 0, 9 0, 9 7, 0 0), (5 1, 8 1, 8 4, 5 1))",
+        "PolygonZM ((0 0 1 2, 9 0 1 2, 9 7 1 2, 0 0 1 2))",
+        "Polygon ((0 0, 9 0, 9 7))",
+        "Polygon ((0 0, 10 10, 10 0, 0 10.1, 0 0))",
+        "Polygon ((179 0, -179 0, -179 2, 179 2, 179 0))",
+        "Polygon ((181 0, 183 0, 183 2, 181 0))",
+        "Polygon ((1 1, 1 1, 1 1, 1 1))",
+        "Polygon ((0 0, nan 0, 9 7, 0 0))",
+        "Polygon EMPTY",
+        "CurvePolygon (CircularString (0 0, 2 2, 4 0, 2 -2, 0 0))",
+        "MultiLineString ((0 0, 1 5), (3 3, 9 9))",
+        "MultiPoint ((0 0), (1 5))",
+        "Point (3 4)",
+        "",
+    ]
+    wkb = np.array([QgsGeometry.fromWkt(kind).asWkb().data() for kind in kinds] * 2, dtype=object)
+    one_by_one = centroids.centroids(wkb, world_width, silent)
+    monkeypatch.setattr(centroids, "_BATCH", 5)
+    np.testing.assert_array_equal(centroids.centroids(wkb, world_width, silent), one_by_one)
+    assert one_by_one[-3:-1].tolist() == [[0.5, 2.5], [3, 4]]
