@@ -20,7 +20,7 @@ from checkout import import_checkout, start_qgis
 from package import build_zip
 
 Work = Callable[[], dict[str, Any]]
-_HALF = "x1 > x2"
+_HALF = "fid % 2 = 0"
 
 
 class Side:

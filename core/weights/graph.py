@@ -26,7 +26,8 @@ class Weights:
     """Row-standardised weights, held between sites so that coincident features are not listed pair by pair.
 
     `matrix[a, b]` is the weight that a feature at site a gives to each feature at site b, itself left out.
-    `lengths` lines up with `matrix.data`: each link's metres, or its value in a weights file.
+    `lengths` lines up with `matrix.data`: each link's metres, or its value in a weights file. Where all the
+    weights are equal, `matrix.data` may be one number repeated, which takes no memory and cannot be written to.
     """
 
     matrix: sparse.csr_array
@@ -106,19 +107,24 @@ class Weights:
 
         `on_links` gives the values for a run of links, so that they are never all held at once.
         """
-        matrix, counts = self.matrix, self.counts.astype(float)
+        counts = self.counts.astype(float)
 
-        def means(sites: slice) -> Floats:
+        def means(rows: sparse.csr_array, first: int) -> Floats:
+            return np.asarray(rows @ counts - (rows.diagonal(first) if self.has_stacks else 0))
+
+        return self._in_blocks(means, lambda links: on_links(links) * self.matrix.data[links])
+
+    def _in_blocks(self, work: Callable[[sparse.csr_array, int], Floats], data: Callable[[slice], Floats]) -> Floats:
+        """Stack what `work` makes of each run of the matrix's rows, with this data, and of its first site."""
+        matrix, count = self.matrix, self.matrix.shape[0]
+
+        def block(sites: slice) -> Floats:
             starts = matrix.indptr[sites.start : sites.stop + 1]
             links = slice(starts[0], starts[-1])
-            weighted = sparse.csr_array(
-                (on_links(links) * matrix.data[links], matrix.indices[links], starts - starts[0]),
-                shape=(len(starts) - 1, len(counts)),
-            )
-            return np.asarray(weighted @ counts - (weighted.diagonal(sites.start) if self.has_stacks else 0))
+            parts = data(links), matrix.indices[links], starts - starts[0]
+            return work(sparse.csr_array(parts, shape=(len(starts) - 1, count)), sites.start)
 
-        sites_at_once = 1 + BLOCK_LINKS * len(counts) // (matrix.nnz + 1)
-        return np.concatenate(in_threads(means, list(slices(len(counts), sites_at_once))))
+        return np.concatenate(in_threads(block, list(slices(count, 1 + BLOCK_LINKS * count // (matrix.nnz + 1)))))
 
     def site_reduce(self, operation: np.ufunc, by_link: Array) -> Floats:
         """Sum, or take the largest or smallest of, each site's links; 0 for a site with none."""
@@ -165,7 +171,7 @@ class Weights:
         else:
             totals = np.empty(columns.shape)
             totals[self.site] = columns
-        lag = (self.matrix @ totals).take(self.site, axis=0)
+        lag = self._in_blocks(lambda rows, _: rows @ totals, self.matrix.data.__getitem__).take(self.site, axis=0)
         if self.has_stacks:
             lag -= self.mate_weight[:, None] * columns
         lag[self.is_island] = np.nan

@@ -18,7 +18,7 @@ from .sites import Sites
 
 
 class _Block(NamedTuple):
-    """The links of a run of rows, row after row; as a table, where every row has as many."""
+    """The links of a run of rows, row after row. Without ties they are tables, with one weight for all."""
 
     per_row: Ints
     target: Array
@@ -117,18 +117,27 @@ def _nearest_block(sites: Sites, points: Floats, own: Ints, k: int, width: int) 
 
 def _assemble(sites: Sites, blocks: Iterable[_Block], rows: int, expected_links: int) -> Weights:
     """Lay the blocks end to end as they arrive, so that the links are never held twice."""
-    columns = [np.empty(expected_links, dtype=kind) for kind in (np.int32, float, float)]
-    per_row, filled = [], 0
+    target, length, weight = (np.empty(expected_links, dtype=kind) for kind in (np.int32, float, float))
+    per_row, filled, evenly_weighted = [], 0, []
     for block in blocks:
-        end = filled + block.target.size
-        check_links(end, "Use fewer neighbours.")
-        for column, values in zip(columns, block[1:]):
-            if end > len(column):
-                column.resize(int(1.2 * end), refcheck=False)
-            column[filled:end].reshape(block.target.shape)[:] = values
+        links = slice(filled, filled + block.target.size)
+        check_links(links.stop, "Use fewer neighbours.")
+        for column in (target, length, weight) if links.stop > len(target) else ():
+            column.resize(int(1.2 * links.stop), refcheck=False)
+        target[links].reshape(block.target.shape)[:] = block.target
+        length[links].reshape(block.target.shape)[:] = block.length
+        if block.weight.ndim:
+            weight[links] = block.weight
+        else:
+            evenly_weighted.append((links, block.weight))
         per_row.append(block.per_row)
-        filled = end
-    target, length, weight = (column[:filled] for column in columns)
+        filled = links.stop
+    if len(evenly_weighted) == len(per_row):
+        weight = np.broadcast_to(evenly_weighted[0][1], filled)
+    else:
+        for links, value in evenly_weighted:
+            weight[links] = value
     starts = run_starts(np.concatenate(per_row)).astype(np.int32)
     site = np.concatenate([sites.of_feature, np.arange(len(sites), rows)])
-    return Weights(sparse.csr_array((weight, target, starts), shape=(rows, rows)), site, length)
+    matrix = sparse.csr_array((weight[:filled], target[:filled], starts), shape=(rows, rows))
+    return Weights(matrix, site, length[:filled])

@@ -45,7 +45,7 @@ class Sites:
 
     @cached_property
     def tree(self) -> cKDTree:
-        return cKDTree(self.points, leafsize=24, balanced_tree=False)
+        return cKDTree(self.points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def rounding(self) -> float:

@@ -12,7 +12,7 @@ from spatial_learn.core import (
     save_weights,
     spatial_lof,
 )
-from spatial_learn.core.weights import graph
+from spatial_learn.core.weights import graph, search
 
 RANDOM = np.random.default_rng(0)
 XY, NEW = RANDOM.normal(size=(300, 2)) * 100, RANDOM.normal(size=(30, 2)) * 200
@@ -98,3 +98,10 @@ def test_stacks_score_the_same_however_the_links_are_cut_into_blocks(monkeypatch
     whole = spatial_lof(stacked).score
     monkeypatch.setattr(graph, "BLOCK_LINKS", 100)
     np.testing.assert_array_equal(spatial_lof(stacked).score, whole)
+
+
+def test_blocks_with_and_without_ties_make_one_matrix(monkeypatch):
+    some_on_a_grid = np.vstack([XY, np.indices((6, 6)).reshape(2, -1).T + 1_000])
+    whole = build_weights(some_on_a_grid, Neighbours(k=5)).to_sparse().toarray()
+    monkeypatch.setattr(search, "BLOCK_LINKS", 100)
+    np.testing.assert_array_equal(build_weights(some_on_a_grid, Neighbours(k=5)).to_sparse().toarray(), whole)
