@@ -196,6 +196,7 @@ SUITES = {
     ],
     "scale": [
         *(replace(case, layer=Layer(count), peers=()) for case in (SLX, KMEANS, LOF) for count in (500_000, 5_000_000)),
+        _as_in_dialog(SLX, layer=Layer(5_000_000)),
         replace(SAR, title="SAR Classify", layer=Layer(1_000_000), parameters=_OPEN, peers=()),
         replace(REGIONS, layer=Layer(200_000, "polygons"), peers=()),
         replace(VARIOGRAM, layer=POINTS, peers=()),

@@ -25,7 +25,7 @@ RawColumn = Array | list[Any]
 
 @dataclass(frozen=True)
 class PlainFile:
-    """A file's layer whose features QGIS shows just as they are stored. `count` is before any selection or `condition`."""
+    """A file's layer whose features QGIS shows as they are stored. `count` is before any selection or `condition`."""
 
     path: Path
     table: str

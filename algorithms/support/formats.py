@@ -128,8 +128,8 @@ def _write(
         try:
             if writer.hasError():
                 raise InputError(
-                    f"'{path.name}' cannot be created ({brief(writer.errorMessage())}). Check the disk, or choose another "
-                    "format."
+                    f"'{path.name}' cannot be created ({brief(writer.errorMessage())}). Check the disk, or choose "
+                    "another format."
                 )
             fill(writer, batches)
         finally:
