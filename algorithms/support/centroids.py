@@ -83,7 +83,8 @@ def centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floa
 def _ordinary_centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floats:
     """Several times quicker than `_centroid`, and NaN for the shapes that need its care."""
     shapely = require("shapely", "quick centroids")
-    straight = np.where(np.isin(_flat_types(wkb), (2, 3, 4, 5, 6)), wkb.astype(object), None)
+    straight = wkb.astype(object)
+    straight[~np.isin(_flat_types(wkb), (2, 3, 4, 5, 6))] = None
 
     def find(rows: slice) -> Floats:
         with np.errstate(invalid="ignore"):
