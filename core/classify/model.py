@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit
 
-from ..arrays import Flags, Floats, Ints, inverse_order
+from ..arrays import BLOCK_CELLS, Flags, Floats, Ints, inverse_order
 from ..categories import Label
 from ..familiarity import Familiarity
-from ..progress import Progress, silent
+from ..progress import Progress, in_threads, silent, slices
 from ..sar import sar_probability
 from .design import Design
 from .neighbourhood import Neighbourhood
 from .predictors import Predictors
+
+_FEWEST_IN_A_RUN = 10_000  # the design is made a column at a time, which needs long columns to be quick
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ class Classifier:
     def prediction_from(self, logs: Floats) -> Prediction:
         """The class follows the model as fitted; the probabilities are corrected to the real class shares."""
         label = logs.argmax(axis=0)
-        chances = np.exp(logs - logs.max(axis=0)) * self.share_correction[:, None]
+        chances = logs - logs.max(axis=0)
+        np.exp(chances, out=chances)
+        chances *= self.share_correction[:, None]
         chances /= chances.sum(axis=0)
         return Prediction(label, chances.T)
 
@@ -71,8 +75,14 @@ class Classifier:
         logs = np.full((len(self.classes), int(rows.sum())), -np.inf)
         is_binary = len(self.classes) == 2
         if self.rho is None:
-            scores = self.coefficients @ self.design.matrix(predictors[rows]).T
-            logs[list(self.modelled)] = scores if self.softmax or is_binary else log_expit(scores)
+            wanted = predictors[rows]
+
+            def score(run: slice) -> None:
+                scores = self.coefficients @ self.design.matrix(wanted[run]).T
+                logs[list(self.modelled), run] = scores if self.softmax or is_binary else log_expit(scores)
+
+            runs = slices(len(wanted), max(_FEWEST_IN_A_RUN, BLOCK_CELLS // self.coefficients.shape[1]))
+            in_threads(score, list(runs), progress)
             if is_binary:
                 logs[1 - self.modelled[0]] = 0
             return logs

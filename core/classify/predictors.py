@@ -67,13 +67,16 @@ class Predictors:
         """With these neighbours, and the lags that they give."""
         if weights is None or not fields.lagged:
             return replace(self, weights=weights)
-        lags = weights.lag(self.values[:, fields.places(fields.lagged)])
+        lagged = self.values if fields.lagged == fields.numbers else self.values[:, fields.places(fields.lagged)]
+        lags = weights.lag(lagged)
         return replace(self, lags=np.asfortranarray(lags), weights=weights)
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Flags) -> Predictors:
+    def __getitem__(self, rows: Flags | slice) -> Predictors:
+        if isinstance(rows, slice):
+            return Predictors(self.values[rows], self.lags[rows], self.codes[rows])
         if rows.all():
             return self
         return Predictors(_take_rows(self.values, rows), _take_rows(self.lags, rows), _take_rows(self.codes, rows))

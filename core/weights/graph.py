@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array, Flags, Floats, Ints, content_order
+from ..arrays import BLOCK_CELLS, Array, Flags, Floats, Ints, content_order
 from ..errors import InputError, counted
 from ..limits import check_links
 from ..progress import in_threads, slices
@@ -112,19 +112,22 @@ class Weights:
         def means(rows: sparse.csr_array, first: int) -> Floats:
             return np.asarray(rows @ counts - (rows.diagonal(first) if self.has_stacks else 0))
 
-        return self._in_blocks(means, lambda links: on_links(links) * self.matrix.data[links])
+        return self._in_blocks(means, lambda links: on_links(links) * self.matrix.data[links], np.empty(len(counts)))
 
-    def _in_blocks(self, work: Callable[[sparse.csr_array, int], Floats], data: Callable[[slice], Floats]) -> Floats:
-        """Stack what `work` makes of each run of the matrix's rows, with this data, and of its first site."""
+    def _in_blocks(
+        self, work: Callable[[sparse.csr_array, int], Floats], data: Callable[[slice], Floats], result: Floats
+    ) -> Floats:
+        """Fill `result` with what `work` makes of each run of the matrix's rows, with this data, and its first site."""
         matrix, count = self.matrix, self.matrix.shape[0]
 
-        def block(sites: slice) -> Floats:
+        def block(sites: slice) -> None:
             starts = matrix.indptr[sites.start : sites.stop + 1]
             links = slice(starts[0], starts[-1])
             parts = data(links), matrix.indices[links], starts - starts[0]
-            return work(sparse.csr_array(parts, shape=(len(starts) - 1, count)), sites.start)
+            result[sites] = work(sparse.csr_array(parts, shape=(len(starts) - 1, count)), sites.start)
 
-        return np.concatenate(in_threads(block, list(slices(count, 1 + BLOCK_LINKS * count // (matrix.nnz + 1)))))
+        in_threads(block, list(slices(count, 1 + BLOCK_LINKS * count // (matrix.nnz + 1))))
+        return result
 
     def site_reduce(self, operation: np.ufunc, by_link: Array) -> Floats:
         """Sum, or take the largest or smallest of, each site's links; 0 for a site with none."""
@@ -171,7 +174,13 @@ class Weights:
         else:
             totals = np.empty(columns.shape)
             totals[self.site] = columns
-        lag = self._in_blocks(lambda rows, _: rows @ totals, self.matrix.data.__getitem__).take(self.site, axis=0)
+        by_site = self._in_blocks(lambda rows, _: rows @ totals, self.matrix.data.__getitem__, np.empty(totals.shape))
+        lag = np.empty_like(columns, dtype=float)
+
+        def hand_out(rows: slice) -> None:
+            lag[rows] = by_site.take(self.site[rows], axis=0)
+
+        in_threads(hand_out, list(slices(len(self), 1 + BLOCK_CELLS // (1 + columns.shape[1]))))
         if self.has_stacks:
             lag -= self.mate_weight[:, None] * columns
         lag[self.is_island] = np.nan
