@@ -50,7 +50,8 @@ class Profile:
     def desktop(self, script, seconds=150):
         """Run a script's `steps` in the real desktop, on a virtual screen where there is one; return what they saw."""
         command = ["qgis", "--nologo", "--noversioncheck", "--code", str(Path(__file__).with_name("desktop_driver.py"))]
-        variables = self.variables | {"TEST_SCRIPT": str(script)}
+        # QGIS refuses to start without a DISPLAY, even where Qt draws off screen.
+        variables = self.variables | {"TEST_SCRIPT": str(script), "DISPLAY": "", "QT_QPA_PLATFORM": "offscreen"}
         command = ["timeout", "--kill-after=2", str(seconds), *command]
         if shutil.which("xvfb-run"):
             command, variables = (
