@@ -21,7 +21,8 @@ from .fitting import other_geometry_types, widen_text
 from .gdal_errors import brief, gdal_dataset, gdal_failures
 from .geopackage import DESCRIPTION
 from .geopackage_splice import splice_geopackage
-from .shapefile import splice_shapefile
+from .reading import Table
+from .shapefile_splice import geopackage_columns, splice_columns, splice_shapefile
 from .spreadsheets import FORMULAS, without_formulas
 
 _SPREADSHEETS = (".csv", ".xlsx", ".ods")
@@ -40,24 +41,16 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
         call.log(f"'{path.name}' is a spreadsheet, so it gets the fields without the geometry.")
     fields, first = content.fields(names), len(content.carried)
     if is_shapefile:
-        shapefile.fit_results(fields, content.columns)
+        shapefile.fit_columns(fields, content.columns)
     for field in () if is_shapefile else fields:
         if field.type() == Type.Double:  # a writer would round to the declared decimals
             field.setLength(0)
             field.setPrecision(0)
     options = _writer_options(call, content, suffix, table, names)
 
-    file = _to_splice_from(content, suffix, progress)
-    if file is not None:
-        wkb_type = Qgis.WkbType.Unknown if file.is_generic and file.is_geopackage else content.wkb_type
-        _write(call, content, path, options, fields, wkb_type, iter(()))
-        if (
-            splice_shapefile(content, file, path, progress)
-            if is_shapefile
-            else splice_geopackage(content, file, path, table, names, progress)
-        ):
-            _check_written(path, len(content))
-            return names[first:]
+    if _write_in_bulk(call, content, path, options, fields, progress):
+        _check_written(path, len(content))
+        return names[first:]
 
     features, wkb_type = content.carried_features(part(progress, 0, 0.3)), content.wkb_type
     (shapefile.fit_carried if is_shapefile else widen_text)(fields[:first], features)
@@ -78,15 +71,39 @@ def write_file(call: Call, content: Content, path: Path, table: str, progress: P
     return written if len(written) == len(content.columns) else names[first:]
 
 
-def _to_splice_from(content: Content, suffix: str, progress: Progress) -> PlainFile | None:
+def _write_in_bulk(
+    call: Call,
+    content: Content,
+    path: Path,
+    options: QgsVectorFileWriter.SaveVectorOptions,
+    fields: Sequence[QgsField],
+    progress: Progress,
+) -> bool:
+    """QGIS makes the file empty, so that both paths lay it out alike. False if no bulk path could fill it."""
+    suffix, table = path.suffix.lower(), content.table
+    if table is None:
+        return False
+    if file := _to_splice_from(table, suffix, progress):
+        wkb_type = Qgis.WkbType.Unknown if file.is_generic and file.is_geopackage else content.wkb_type
+        _write(call, content, path, options, fields, wkb_type, iter(()))
+        if suffix in shapefile.SUFFIXES:
+            return splice_shapefile(content, file, path, progress)
+        return splice_geopackage(content, file, path, options.layerName, [field.name() for field in fields], progress)
+    file = table.rows.file
+    if suffix == ".shp" and file and (carried := geopackage_columns(table, file, part(progress, 0, 0.1))):
+        shapefile.fit_columns(fields[: len(carried)], carried)
+        _write(call, content, path, options, fields, content.wkb_type, iter(()))
+        return splice_columns(call, table, file, [*carried, *content.columns], path, part(progress, 0.1, 1))
+    return False
+
+
+def _to_splice_from(table: Table, suffix: str, progress: Progress) -> PlainFile | None:
     """A file of the output's format that holds the input's features."""
-    if content.table is None:
-        return None
-    file, conversion = content.table.rows.file, content.table.conversion
+    file, conversion = table.rows.file, table.conversion
     if file is not None and file.path.suffix.lower() == suffix:
         return file
-    converted = conversion and conversion.result(progress)
-    return converted if converted and converted.count == len(content) else None
+    converted = conversion and conversion(progress)
+    return converted if converted and converted.count == len(table.rows.ids) else None
 
 
 def _writer_options(

@@ -20,7 +20,7 @@ from ...core.weights.files import header_word, named_id_field
 from ...core.weights.spec import Neighbours
 from .call import Call
 from .centroids import centroids, has_extent, has_geometry, straightened
-from .conversion import Conversion
+from .conversion import Conversion, start_conversion
 from .ground import Ground, check_unknown_crs
 from .sources import Rows, Source
 
@@ -99,7 +99,7 @@ def read(
         )
     ground = _ground(call, source, place, like) if is_spatial and place is not Place.NO else None
     at = {name: _index(source, name) for name in filter(None, [*numbers, *categories, target, id_field])}
-    conversion = Conversion.start(call, source) if parameter == "INPUT" else None
+    conversion = start_conversion(call, source) if parameter == "INPUT" else None
     rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
     if not len(rows.ids):
         raise InputError(

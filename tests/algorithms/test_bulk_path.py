@@ -7,12 +7,12 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
-from osgeo import gdal
+from osgeo import gdal, ogr
 from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsProcessingException, QgsRectangle
 from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
 
-from spatial_learn.algorithms.support import centroids, formats, sources
+from spatial_learn.algorithms.support import centroids, formats, shapefile_splice, sources
 from spatial_learn.algorithms.support.gdal_errors import gdal_dataset
 from spatial_learn.core.progress import silent
 
@@ -21,7 +21,8 @@ from spatial_learn.core.progress import silent
 def compare(tmp_path, monkeypatch):
     """Runs both paths and checks that the outputs are the same. Returns whether the bulk path wrote its own."""
     spliced = []
-    for name in ("splice_shapefile", "splice_geopackage"):
+    monkeypatch.setattr(shapefile_splice, "_SHAPES_AT_ONCE", 50)
+    for name in ("splice_shapefile", "splice_geopackage", "splice_columns"):
         splice = getattr(formats, name)
         monkeypatch.setattr(formats, name, lambda *given, splice=splice: spliced.append(splice(*given)) or spliced[-1])
 
@@ -101,18 +102,95 @@ def test_from_shapefile_to_shapefile(tmp_path, compare, algorithm):
     assert compare(saved(scene(text=["café", None] * 60), tmp_path / "in.shp"), "shp", algorithm)
 
 
+def plain_geopackage(folder, *options, **changes):
+    awkward = {
+        "text": ["é'\" ", None, "", " 名前"] * 30,
+        "flag": [True, None, False] * 40,
+        "whole": [-1, None, 2**62 + 1, -(2**63)] * 30,
+        "real": [1e-20, None, -1.0, 1e30] * 30,
+    }
+    layer = scene(shapes=[None, "Point EMPTY", *points(XY)[2:]], **awkward | changes)
+    return saved(layer, folder / "in.gpkg", layer_options=options)
+
+
+@each_algorithm(but={"buildweights"})
+def test_from_geopackage_to_shapefile(tmp_path, compare, algorithm):
+    assert compare(plain_geopackage(tmp_path), "shp", algorithm)
+
+
+@pytest.mark.parametrize("part", [lambda path, condition: selection(opened(path), condition), filtered])
+def test_part_of_a_geopackage_to_a_shapefile(tmp_path, compare, part):
+    source = plain_geopackage(tmp_path, "FID=object id", "GEOMETRY_NAME=the shape")
+    assert compare(part(source, "key % 5 > 0"), "shp")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        'ALTER TABLE "in" ADD COLUMN day DATE',
+        'UPDATE "in" SET real = 1e999 WHERE fid = 7',
+        'ALTER TABLE "in" ADD COLUMN wide MEDIUMINT DEFAULT -2000000000',
+        "UPDATE gpkg_geometry_columns SET geometry_type_name = 'GEOMETRY'",
+    ],
+)
+def test_a_geopackage_whose_values_need_qgis_to_reach_a_shapefile(tmp_path, compare, change):
+    source = plain_geopackage(tmp_path)
+    with gdal_dataset(source, gdal.OF_UPDATE) as dataset:
+        dataset.ExecuteSQL(change)
+    assert not compare(source, "shp")
+
+
+@pytest.mark.parametrize(
+    ("kind", "one", "several", "in_bulk"),
+    [
+        ("Polygon", "(({x} {y}, {e} {y}, {e} {n}, {x} {y}))", "((0 0, 9 0, 9 9, 0 0))", True),
+        ("LineString", "({x} {y}, {e} {n})", "(0 0, 9 9)", True),
+        ("Point", "({x} {y})", "(0 0)", False),
+    ],
+)
+def test_several_parts_in_a_column_for_one_stay_apart(tmp_path, compare, kind, one, several, in_bulk):
+    """As in a GeoPackage that ogr2ogr has made of a shapefile."""
+    parts = [one.format(x=x, y=y, e=x + 5, n=y + 5) for x, y in XY.tolist()]
+    source = saved(scene(shapes=[f"{kind} {part}" for part in parts], kind=kind), tmp_path / "in.gpkg")
+    with gdal_dataset(source, gdal.OF_UPDATE) as dataset:
+        feature = dataset.GetLayer(0).GetFeature(7)
+        feature.SetGeometry(ogr.CreateGeometryFromWkt(f"Multi{kind} ({parts[6]}, {several})"))
+        dataset.GetLayer(0).SetFeature(feature)
+    assert compare(source, "shp", "kmeanscluster") == in_bulk
+
+
+@pytest.mark.parametrize("name", ["""a "b"; -- {0} 'c' é""", "a ORDER BY b"])
+def test_a_tables_name_stays_a_name_on_the_way_to_a_shapefile(tmp_path, compare, name):
+    """GDAL cuts a query at the first ORDER BY, so the second goes through QGIS."""
+    source = plain_geopackage(tmp_path)
+    with gdal_dataset(source, gdal.OF_UPDATE) as dataset:
+        dataset.GetLayer(0).Rename(name)
+    assert compare(source, "shp") or "ORDER BY" in name
+
+
+def test_text_too_long_for_a_shapefile_is_refused_in_bulk_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+    source = plain_geopackage(tmp_path, text=["é" * 128] + [None] * (COUNT - 1))
+    with pytest.raises(QgsProcessingException, match="would cut the text in 'text'"):
+        run("spatiallof", source, OUTPUT=tmp_path / "out.shp")
+
+
+@pytest.mark.parametrize(("start", "end"), [("shp", "gpkg"), ("gpkg", "shp")])
 @pytest.mark.parametrize(
     ("kind", "template"),
     [
         ("PointZM", "PointZM ({x} {y} 1 2)"),
+        ("PointZ", "PointZ ({x} {y} 1)"),
+        ("LineStringM", "LineStringM ({x} {y} 1, {e} {n} 2)"),
+        ("MultiPolygonZ", "MultiPolygonZ ((({x} {y} 1, {e} {y} 2, {e} {n} 3, {x} {y} 1)))"),
         ("MultiPoint", "MultiPoint (({x} {y}), ({e} {n}))"),
         ("LineStringZ", "LineStringZ ({x} {y} 1, {e} {n} 2)"),
         ("Polygon", "Polygon (({x} {y}, {e} {y}, {e} {n}, {x} {y}))"),
     ],
 )
-def test_a_shapefile_of_any_shapes(tmp_path, compare, kind, template):
+def test_any_shapes_change_format(tmp_path, compare, kind, template, start, end):
     layer = scene(shapes=[template.format(x=x, y=y, e=x + 5, n=y + 5) for x, y in XY.tolist()], kind=kind)
-    assert compare(saved(layer, tmp_path / "in.shp"))
+    assert compare(saved(layer, tmp_path / f"in.{start}"), end)
 
 
 def test_a_shapefile_takes_the_crs_that_its_layer_was_given(tmp_path, compare):

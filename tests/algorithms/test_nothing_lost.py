@@ -93,6 +93,12 @@ def test_a_shapefile_keeps_similar_classes_apart_and_tiny_numbers(tmp_path, eith
     )
 
 
+def test_typed_numbers_reach_a_shapefile_unchanged(tmp_path, either_path):
+    typed = [885806.0, 8.3252, -1364270000.0, 0.1] * 30
+    output = run("spatiallof", saved(scene(typed=typed), tmp_path / "in.gpkg"), OUTPUT=tmp_path / "out.shp")["OUTPUT"]
+    assert columns(output)["typed"] == typed
+
+
 @pytest.mark.parametrize("output", ["memory:", "out.gpkg"])
 def test_dates_binary_and_lists_are_carried_through(tmp_path, output, either_path):
     for layer in (rich_layer(), saved(rich_layer(), tmp_path / "in.gpkg")):
@@ -196,10 +202,13 @@ def larger_layer():
     )
 
 
-@pytest.mark.parametrize("suffix", ["gpkg", "shp", "csv", "geojson", "fgb", "xlsx"])
+@pytest.mark.parametrize(
+    ("start", "suffix"),
+    [("shp", "shp"), *(("gpkg", each) for each in ("gpkg", "shp", "csv", "geojson", "fgb", "xlsx"))],
+)
 @pytest.mark.parametrize("room", [0.4, 0.999])
-def test_a_full_disk_leaves_the_previous_file_as_it_was(tmp_path, suffix, room, either_path):
-    source, folder = saved(larger_layer(), tmp_path / f"in.{'shp' if suffix == 'shp' else 'gpkg'}"), tmp_path / "out"
+def test_a_full_disk_leaves_the_previous_file_as_it_was(tmp_path, start, suffix, room, either_path):
+    source, folder = saved(larger_layer(), tmp_path / f"in.{start}"), tmp_path / "out"
     run("spatiallof", source, OUTPUT=folder / f"out.{suffix}")
     before = contents(folder)
     with (
