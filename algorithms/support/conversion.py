@@ -16,11 +16,12 @@ from .bulk import PlainFile
 from .call import Call
 from .columns import free_name
 from .dbase import needs_no_recoding
-from .gdal_errors import gdal_dataset, gdal_failures
+from .gdal_errors import gdal_dataset
 from .sources import Source
 
 # Waits for the GeoPackage, whose features keep their order with keys from 1. None if it might differ from the layer.
 Conversion = Callable[[Progress], PlainFile | None]
+_WITHOUT_A_JOURNAL = {"OGR_SQLITE_SYNCHRONOUS": "OFF", "OGR_SQLITE_JOURNAL": "OFF"}
 
 
 def start_conversion(call: Call, source: Source) -> Conversion | None:
@@ -41,8 +42,9 @@ def _convert(file: PlainFile, path: Path, options: list[str], callback: GdalCall
     try:
         if not needs_no_recoding(file):
             return None
-        with gdal_failures(), gdal.config_options({"OGR_SQLITE_SYNCHRONOUS": "OFF", "OGR_SQLITE_JOURNAL": "OFF"}):
-            gdal.VectorTranslate(str(path), str(file.path), options=options, callback=callback)
+        # Opened here: after a cancel GDAL would leave it open, and that crashes QGIS as it exits.
+        with gdal_dataset(file.path) as shapefile, gdal.config_options(_WITHOUT_A_JOURNAL):
+            gdal.VectorTranslate(str(path), shapefile, options=options, callback=callback)
         with gdal_dataset(path) as dataset:
             table = dataset.GetLayer(0)
             if table.GetFeatureCount() == file.count and not _has_false_dates(table):

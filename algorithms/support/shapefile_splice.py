@@ -107,10 +107,9 @@ def splice_columns(
 
 
 def _convert_shapes(ids: Ints, file: PlainFile, path: Path, goes_on: GdalCallback) -> bool:
-    with suppress(OSError):
-        with gdal_dataset(file.path) as dataset:
-            layer = dataset.GetLayerByName(file.table)
-            key, shape = layer.GetFIDColumn(), layer.GetGeometryColumn()
+    with suppress(OSError), gdal_dataset(file.path) as geopackage:
+        layer = geopackage.GetLayerByName(file.table)
+        key, shape = layer.GetFIDColumn(), layer.GetGeometryColumn()
         before, after = sql("SELECT {} FROM {} WHERE {} IN (", shape, file.table, key), sql(") ORDER BY {}", key)
         # In runs, since GDAL calls no callback during a query.
         for rows in slices(len(ids), _SHAPES_AT_ONCE):
@@ -120,9 +119,9 @@ def _convert_shapes(ids: Ints, file: PlainFile, path: Path, goes_on: GdalCallbac
             # With no geometry type: given one, GDAL would force each shape into it, making holes of a polygon's parts.
             options = ["-f", "ESRI Shapefile", "-nln", path.stem, "-sql", query, *["-append"] * bool(rows.start)]
             with gdal_failures():
-                gdal.VectorTranslate(str(path), str(file.path), options=options)
-        with gdal_dataset(path) as dataset:
-            return bool(dataset.GetLayer(0).GetFeatureCount() == len(ids))
+                gdal.VectorTranslate(str(path), geopackage, options=options)
+        with gdal_dataset(path) as shapefile:
+            return bool(shapefile.GetLayer(0).GetFeatureCount() == len(ids))
     return False
 
 

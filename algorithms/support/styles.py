@@ -75,10 +75,12 @@ def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
 
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         quoted = {asked: QgsExpression.quotedColumnRef(name) for asked, name in names.items()}
-        root = QgsRuleBasedRenderer.Rule(None)
+        # QGIS gets only clones. It deletes a rule made in Python without telling Python, which then writes to it.
+        root = QgsRuleBasedRenderer.Rule(None).clone()
         for entry in [*entries, Entry(f"{{{null_in}}} IS NULL", tr("No result"), palette.GREY)] if null_in else entries:
             expression = entry.match.format_map(quoted)
-            root.appendChild(QgsRuleBasedRenderer.Rule(_symbol(entry, wkb_type, count), 0, 0, expression, entry.label))
+            rule = QgsRuleBasedRenderer.Rule(_symbol(entry, wkb_type, count), 0, 0, expression, entry.label)
+            root.appendChild(rule.clone())
         return QgsRuleBasedRenderer(root)
 
     return renderer

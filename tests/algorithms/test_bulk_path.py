@@ -1,5 +1,6 @@
 """The bulk path gives exactly what the general path gives, and steps aside where it could not."""
 
+import gc
 import sqlite3
 from contextlib import closing
 
@@ -302,6 +303,7 @@ def test_an_error_stops_a_shapefiles_conversion_and_leaves_nothing(tmp_path, mon
     with pytest.raises(QgsProcessingException, match="Lower K"):
         run("spatiallof", saved(scene(), tmp_path / "in.shp"), K=500, OUTPUT=tmp_path / "new" / "out.gpkg")
     assert not list((tmp_path / "new").iterdir())
+    assert not [each for each in gc.get_objects() if type(each) is gdal.Dataset and each.this]
 
 
 @pytest.mark.parametrize("world_width", [None, 360.0])

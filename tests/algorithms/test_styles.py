@@ -2,9 +2,12 @@ import html
 
 import processing
 import pytest
-from qgis.core import QgsProject
+from qgis.core import Qgis, QgsProject
+from qgis.PyQt import sip
 from qgis_kit import Log, columns, drawn, opened, points
 from scene import COLUMNS, PARAMETERS, XY, each_algorithm, run_on, scene
+
+from spatial_learn.algorithms.support import styles
 
 GREY = "#9e9e9e"
 
@@ -48,3 +51,11 @@ def test_progress_rises_and_the_report_opens_with_the_logs_sentences(tmp_path, a
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     opening = html.unescape(page.partition('<p class="opening">')[2].partition("</p>")[0])
     assert opening in log and 2 <= opening.count(". ") + 1 <= 3 and "data:image/png" in page
+
+
+def test_a_renderer_owns_no_rule_that_was_made_in_python():
+    """QGIS deletes such a rule without telling Python, which then writes to freed memory."""
+    style = styles.rules([styles.Entry("{a} > 1", "High", "#ff0000")], "a")
+    renderer = style({"a": "a"}, Qgis.WkbType.Point, 10)
+    rules = [renderer.rootRule(), *renderer.rootRule().children()]
+    assert [sip.ispycreated(rule) for rule in rules] == [False] * 3
