@@ -59,7 +59,9 @@ def inverse_order(order: Ints) -> Ints:
 
 def run_starts(lengths: Array) -> Ints:
     """Where each run starts when runs of these lengths are laid end to end, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    starts = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=starts[1:])
+    return starts
 
 
 def concatenated_ranges(starts: Array, lengths: Array) -> Ints:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from qgis.core import Qgis, QgsAbstractGeometryTransformer, QgsGeometry
 
-from ...core.arrays import Array, Flags, Floats, Ints
+from ...core.arrays import BLOCK_CELLS, Array, Flags, Floats, Ints
 from ...core.libraries import MissingLibraryError, require
 from ...core.locations import FARTHEST
 from ...core.progress import Progress, in_threads, slices
@@ -34,7 +34,7 @@ def has_geometry(wkb: Array) -> Flags:
 
 def has_extent(wkb: Array) -> bool:
     """Whether there are lines or polygons. The layer's declared type may be just that of its first feature."""
-    return bool((~np.isin(_flat_types(wkb), (0, 1, 4))).any())
+    return not all(np.isin(_flat_types(wkb[rows]), (0, 1, 4)).all() for rows in slices(len(wkb), BLOCK_CELLS))
 
 
 def first_of_each_type(wkb: Array) -> Ints:
@@ -77,7 +77,9 @@ def centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floa
             others = others[np.isnan(xy[others, 0])]
     for rows in slices(len(others), _BATCH, progress):
         xy[others[rows]] = [_centroid(each, world_width) for each in wkb[others[rows]].tolist()]
-    return np.where((np.abs(xy[:, :1]) < FARTHEST) & (np.abs(xy[:, 1:]) < FARTHEST), xy, np.nan)
+    for axis in xy.T:
+        xy[~((axis > -FARTHEST) & (axis < FARTHEST))] = np.nan
+    return np.asarray(xy)
 
 
 def _ordinary_centroids(wkb: Array, world_width: float | None, progress: Progress) -> Floats:

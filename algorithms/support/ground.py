@@ -50,7 +50,7 @@ class Ground:
         placed = ~np.isnan(xy[:, 0])
         if on_sphere is None:
             on_sphere = self.crs.isGeographic() or (
-                self._is_on_earth and bool(placed.any()) and self._is_distorted(xy[placed])
+                self._is_on_earth and bool(placed.any()) and self._is_distorted(xy if placed.all() else xy[placed])
             )
         if not on_sphere:
             return xy * self.metres_per_unit

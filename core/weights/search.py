@@ -12,9 +12,11 @@ from scipy.spatial import cKDTree
 from ..arrays import Array, Floats, Ints, run_starts
 from ..errors import InputError, counted
 from ..limits import check_links
-from ..progress import Progress, each_in_threads, interruptibly, slices
+from ..progress import Progress, each_in_threads, in_threads, interruptibly, slices
 from .graph import BLOCK_LINKS, STACK_REMEDY, Weights
 from .sites import Sites
+
+_ROOM = 1.2
 
 
 class _Block(NamedTuple):
@@ -117,13 +119,14 @@ def _nearest_block(sites: Sites, points: Floats, own: Ints, k: int, width: int) 
 
 def _assemble(sites: Sites, blocks: Iterable[_Block], rows: int, expected_links: int) -> Weights:
     """Lay the blocks end to end as they arrive, so that the links are never held twice."""
-    target, length, weight = (np.empty(expected_links, dtype=kind) for kind in (np.int32, float, float))
+    # Room for ties costs nothing until it is used, whereas growing touches all of it.
+    target, length, weight = (np.empty(int(_ROOM * expected_links), dtype=kind) for kind in (np.int32, float, float))
     per_row, filled, evenly_weighted = [], 0, []
     for block in blocks:
         links = slice(filled, filled + block.target.size)
         check_links(links.stop, "Use fewer neighbours.")
         for column in (target, length, weight) if links.stop > len(target) else ():
-            column.resize(int(1.2 * links.stop), refcheck=False)
+            column.resize(int(_ROOM * links.stop), refcheck=False)
         target[links].reshape(block.target.shape)[:] = block.target
         length[links].reshape(block.target.shape)[:] = block.length
         if block.weight.ndim:
@@ -135,8 +138,7 @@ def _assemble(sites: Sites, blocks: Iterable[_Block], rows: int, expected_links:
     if len(evenly_weighted) == len(per_row):
         weight = np.broadcast_to(evenly_weighted[0][1], filled)
     else:
-        for links, value in evenly_weighted:
-            weight[links] = value
+        in_threads(lambda even: weight[even[0]].fill(even[1]), evenly_weighted)
     starts = run_starts(np.concatenate(per_row)).astype(np.int32)
     site = np.concatenate([sites.of_feature, np.arange(len(sites), rows)])
     matrix = sparse.csr_array((weight[:filled], target[:filled], starts), shape=(rows, rows))

@@ -13,6 +13,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, Floats, Ints
+from ..progress import in_threads, slices
+
+_BLOCK_POINTS = 65_000
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,17 @@ class Sites:
     @classmethod
     def of(cls, points: Floats, *, norm: int = 2) -> Sites:
         # Points that differ only in their last bits are one site; apart, they would all tie with each other.
-        snapped = np.rint(points / (rounding_of(points) / 4 or 1))
+        snapped = points / (rounding_of(points) / 4 or 1)
+        np.rint(snapped, out=snapped)
         order = spatial_order(snapped, points)
-        ordered = snapped.take(order, axis=0)
         is_new = np.zeros(len(points), dtype=bool)
         is_new[0] = True
-        for axis in ordered.T:
-            is_new[1:] |= axis[1:] != axis[:-1]
+
+        def mark_new(rows: slice) -> None:
+            for axis in snapped.take(order[rows.start : rows.stop + 1], axis=0).T:
+                is_new[rows.start + 1 : rows.stop + 1] |= axis[1:] != axis[:-1]
+
+        in_threads(mark_new, list(slices(len(points), _BLOCK_POINTS)))
         of_feature = np.empty(len(points), dtype=np.intp)
         of_feature[order] = np.cumsum(is_new) - 1
         return cls(points.take(order[is_new], axis=0), of_feature, np.bincount(of_feature), norm)
@@ -58,7 +65,7 @@ class Sites:
 
 def rounding_of(points: Array) -> float:
     """How far rounding in the coordinates can move a distance."""
-    return float(64 * np.finfo(float).eps * np.abs(points).max())
+    return float(64 * np.finfo(float).eps * max(abs(points.min()), abs(points.max())))
 
 
 def spatial_order(points: Floats, tie_break: Array | None = None) -> Ints:
@@ -66,10 +73,16 @@ def spatial_order(points: Floats, tie_break: Array | None = None) -> Ints:
     axes = sorted(points.T, key=np.ptp)[-2:]
     width = max(float(np.ptp(axes[-1])), np.finfo(float).tiny)
     key = np.zeros(len(points), dtype=np.uint64)
-    for place, axis in enumerate(axes):
-        key |= _spread_bits(((axis - axis.min()) / width * (2**32 - 1)).astype(np.uint64)) << np.uint64(place)
+    lowest = [axis.min() for axis in axes]
+
+    def interleave(rows: slice) -> None:
+        for place, (axis, low) in enumerate(zip(axes, lowest)):
+            key[rows] |= _spread_bits(((axis[rows] - low) / width * (2**32 - 1)).astype(np.uint64)) << np.uint64(place)
+
+    in_threads(interleave, list(slices(len(points), _BLOCK_POINTS)))
     order = np.argsort(key)
-    repeats = np.flatnonzero(np.diff(key[order]) == 0)
+    ordered = key[order]
+    repeats = np.flatnonzero(ordered[1:] == ordered[:-1])
     shared = np.union1d(repeats, repeats + 1)
     rows = order[shared]
     last_resort = [] if tie_break is None else list(np.atleast_2d(tie_break[rows].T))
