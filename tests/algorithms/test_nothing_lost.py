@@ -139,6 +139,7 @@ def test_a_geopackages_other_tables_and_the_input_survive(tmp_path, algorithm, e
     for output in (path, f"ogr:dbname='{path}' table=\"named\" (geom)", f"{path}|layername=named"):
         written = opened(run_on(algorithm, source, OUTPUT=output)["OUTPUT"])
         assert written.featureCount() == COUNT and written.renderer().type() != "singleSymbol"
+    del written  # QGIS never frees an error's traceback, which would hold the file open until after GDAL has shut down
     assert columns(source) == before and opened(other).featureCount() == 7
     with pytest.raises(QgsProcessingException, match="also an input"):
         run_on(algorithm, source, OUTPUT=f"ogr:dbname='{path}' table=\"PROJECT\" (geom)")
