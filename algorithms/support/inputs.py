@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from qgis.core import (
     QgsProviderRegistry,
     QgsVectorLayer,
 )
+
+_OPENING = threading.Lock()  # QGIS can deadlock when two threads open one GeoPackage at once
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ def input_layer(parameters: dict[str, Any], name: str, context: QgsProcessingCon
         value = value.sink
     if isinstance(value, QgsProperty):
         value = value.value(context.expressionContext())[0]
-    layer = QgsProcessingUtils.mapLayerFromString(value, context) if isinstance(value, str) and value else value
+    with _OPENING:
+        layer = QgsProcessingUtils.mapLayerFromString(value, context) if isinstance(value, str) and value else value
     return layer if isinstance(layer, QgsVectorLayer) else None
 
 
