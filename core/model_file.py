@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,10 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 def model_text(model: Model, folder: Path) -> str:
     """The file's contents. A weights file is named relative to `folder`, so the two can move together."""
     if isinstance(model, Classifier):
-        model = _with_weights_path(model, lambda path: _relative(path, folder))
-    document = {"format": FORMAT, "version": VERSION, "kind": getattr(model, "kind", "kmeans"), **_plain(model)}
+        parts = _classifier_json(_with_weights_path(model, lambda path: _relative(path, folder)))
+    else:
+        parts = _cluster_model_json(model)
+    document = {"format": FORMAT, "version": VERSION, **parts}
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
@@ -78,12 +80,82 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         ) from error
 
 
-def _plain(value: Any) -> Any:
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
+def _scaling_json(scaling: Scaling) -> dict[str, Any]:
+    return {"centre": scaling.centre.tolist(), "spread": scaling.spread.tolist()}
+
+
+def _familiarity_json(familiarity: Familiarity) -> dict[str, Any]:
+    return {
+        "centre": familiarity.centre.tolist(),
+        "low": familiarity.low.tolist(),
+        "high": familiarity.high.tolist(),
+        "whitening": familiarity.whitening.tolist(),
+        "radius": familiarity.radius,
+    }
+
+
+def _cluster_model_json(model: ClusterModel) -> dict[str, Any]:
+    return {
+        "kind": "kmeans",
+        "fields": model.fields,
+        "scaling": _scaling_json(model.scaling),
+        "centres": model.centres.tolist(),
+        "descriptions": model.descriptions,
+        "familiarity": _familiarity_json(model.familiarity),
+    }
+
+
+def _design_json(design: Design) -> dict[str, Any]:
+    used = design.terms.fields
+    categories = [
+        {"name": each.name, "levels": each.levels, "shares": each.shares.tolist()} for each in used.categories
+    ]
+    named = {"numbers": used.numbers, "direct": used.direct, "lagged": used.lagged, "categories": categories}
+    return {
+        "terms": {"fields": named, "degree": int(design.terms.degree), "intercept": bool(design.terms.intercept)},
+        "means": design.means.tolist(),
+        "scaling": _scaling_json(design.scaling),
+        "product_scaling": _scaling_json(design.product_scaling),
+    }
+
+
+def _neighbourhood_json(around: Neighbourhood) -> dict[str, Any]:
+    rule = around.rule
+    return {
+        "rule": rule
+        and {
+            "kind": rule.kind,
+            "k": int(rule.k),
+            "distance": None if rule.distance is None else float(rule.distance),
+            "kernel": rule.kernel,
+            "power": float(rule.power),
+            "tolerance": None if rule.tolerance is None else float(rule.tolerance),
+            "path": rule.path,
+            "id_field": rule.id_field,
+            "use_file_values": bool(rule.use_file_values),
+        },
+        "mean_count": around.mean_count,
+        "usual_distance": around.usual_distance,
+        "longest_distance": around.longest_distance,
+    }
+
+
+def _classifier_json(model: Classifier) -> dict[str, Any]:
+    return {
+        "kind": model.kind,
+        "target": model.target,
+        "classes": model.classes,
+        "modelled": model.modelled,
+        "design": _design_json(model.design),
+        "coefficients": model.coefficients.tolist(),
+        "share_correction": model.share_correction.tolist(),
+        "softmax": model.softmax,
+        "iterations": model.iterations,
+        "rho": None if model.rho is None else model.rho.tolist(),
+        "link": model.link,
+        "neighbourhood": model.neighbourhood and _neighbourhood_json(model.neighbourhood),
+        "familiarity": model.familiarity and _familiarity_json(model.familiarity),
+    }
 
 
 def _with_weights_path(model: Classifier, change: Callable[[str], str]) -> Classifier:

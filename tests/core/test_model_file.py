@@ -56,6 +56,12 @@ def test_files_of_format_1_still_give_what_they_gave(kind):
     np.testing.assert_allclose(outcome(load_model(MODELS / f"{kind}-v1.json"))[::15], expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_released_file_is_written_again_key_for_key(tmp_path, kind):
+    save_model(load_model(MODELS / f"{kind}-v1.json"), tmp_path / "model.json")
+    assert (tmp_path / "model.json").read_text() == (MODELS / f"{kind}-v1.json").read_text()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
