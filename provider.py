@@ -7,8 +7,8 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithms import ALGORITHMS
-from .algorithms.support.base import ICONS
-from .algorithms.support.environment import use_library_folder
+from .algorithms.dialog.base import ICONS
+from .algorithms.run.environment import use_library_folder
 
 PROVIDER_ID = "spatiallearn"
 _registered: list[Provider] = []  # QGIS owns the provider, but its Python half needs a reference

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError, listing
+from ..core.base.errors import InputError, listing
 from ..core.weights.spec import Neighbours
-from .support import neighbours, params
-from .support.base import Algorithm
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from ..core.classify.model import Classifier
-    from ..core.kmeans import ClusterModel
-    from .support.call import Call
+    from ..core.cluster.kmeans import ClusterModel
+    from ..core.learn.model import Classifier
+    from .run.call import Call
 
 
 class ApplyModel(Algorithm):
@@ -84,7 +84,7 @@ class ApplyModel(Algorithm):
         params.add_figures(self, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.kmeans import ClusterModel
+        from ..core.cluster.kmeans import ClusterModel
         from ..core.model_file import load_model
 
         model = load_model(call.file("MODEL") or "")
@@ -92,10 +92,12 @@ class ApplyModel(Algorithm):
 
 
 def _assign(call: Call, model: ClusterModel) -> dict[str, Any]:
-    from ..core.apply import apply_clusters
-    from ..core.report.applied import applied_report
-    from .support import documents, reading, styles, writing
-    from .support.columns import Column
+    from ..core.learn.apply import apply_clusters
+    from ..core.learn.apply_report import applied_report
+    from .read import reading
+    from .style import styles
+    from .write import documents, writing
+    from .write.columns import Column
 
     if call.field("TARGET"):
         call.warn("Clusters have no true classes to be scored against, so the target is not used.")
@@ -112,12 +114,14 @@ def _assign(call: Call, model: ClusterModel) -> dict[str, Any]:
 
 
 def _predict(call: Call, model: Classifier) -> dict[str, Any]:
-    from ..core.apply import Features, apply_classifier
-    from ..core.report.applied import applied_report
-    from .support import documents, reading, styles, writing
-    from .support.classifying import prediction_columns
-    from .support.columns import Column
-    from .support.sources import Source
+    from ..core.learn.apply import Features, apply_classifier
+    from ..core.learn.apply_report import applied_report
+    from .dialog.classifying import prediction_columns
+    from .read import reading
+    from .read.sources import Source
+    from .style import styles
+    from .write import documents, writing
+    from .write.columns import Column
 
     trained = model.design.terms.fields.numbers, [field.name for field in model.design.terms.fields.categories]
     numbers, categories = _stand_ins(call, *trained)
@@ -173,7 +177,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
 
 def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) -> tuple[list[str], list[str]]:
     """The input's names for the model's numbers and categories."""
-    from .support.sources import Source
+    from .read.sources import Source
 
     needed, given = [*numbers, *categories], call.fields("FIELDS")
     if given and len(given) not in (len(numbers), len(needed)):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import Qgis
 
-from ..core.errors import InputError
-from .support import neighbours, params
-from .support.base import Algorithm
+from ..core.base.errors import InputError
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class BuildWeights(Algorithm):
@@ -53,13 +53,15 @@ class BuildWeights(Algorithm):
         params.add_figures(self, N_ISLANDS="Number of islands", N_COMPONENTS="Number of components")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.report.neighbours import weights_report
+        from ..core.explore.reports import weights_report
         from ..core.weights.build import build_weights, link_metres
         from ..core.weights.export import save_weights
         from ..core.weights.files import WRITABLE, file_kind
-        from .support import documents, legends, reading, writing
-        from .support.columns import Column
-        from .support.sources import Source
+        from .read import reading
+        from .read.sources import Source
+        from .style import legends
+        from .write import documents, writing
+        from .write.columns import Column
 
         kind, rule = file_kind(str(call.destinations["OUTPUT"].path), WRITABLE), neighbours.read_weights(call)
         id_field = call.field("ID_FIELD") or (None if rule.kind == "file" else Source(call, "INPUT").primary_key())

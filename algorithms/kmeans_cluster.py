@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import params
-from .support.base import Algorithm
+from .dialog import params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class KMeansCluster(Algorithm):
@@ -85,10 +85,12 @@ class KMeansCluster(Algorithm):
         )
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.kmeans import K_METHODS, kmeans_cluster
-        from ..core.report.clusters import kmeans_report
-        from .support import documents, reading, styles, writing
-        from .support.columns import Column
+        from ..core.cluster.kmeans import K_METHODS, kmeans_cluster
+        from ..core.cluster.reports import kmeans_report
+        from .read import reading
+        from .style import styles
+        from .write import documents, writing
+        from .write.columns import Column
 
         fields = call.fields("FIELDS")
         table = reading.read(call, fields)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import neighbours, params
-from .support.base import Algorithm
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class LocalMoran(Algorithm):
@@ -68,10 +68,12 @@ class LocalMoran(Algorithm):
         params.add_figures(self, MORAN_I="Global Moran's I", P_VALUE="P-value of the global I")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.moran import CORRECTIONS, LISA_CLASSES, local_moran
-        from ..core.report.neighbours import moran_report
-        from .support import documents, legends, reading, writing
-        from .support.columns import Column
+        from ..core.explore.moran import CORRECTIONS, LISA_CLASSES, local_moran
+        from ..core.explore.reports import moran_report
+        from .read import reading
+        from .style import legends
+        from .write import documents, writing
+        from .write.columns import Column
 
         field, rule = call.field("FIELD") or "", neighbours.read_weights(call)
         table = reading.read(call, [field], rule=rule)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import classifier_params, params
-from .support.base import Algorithm
+from .dialog import classifier_params, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class LogisticRegression(Algorithm):
@@ -127,9 +127,9 @@ class LogisticRegression(Algorithm):
         params.add_figures(self, LOSS="Mean log-loss on the training rows")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.logistic import MULTICLASS, PENALTIES, SOLVERS, logistic_regression
         from ..core.model_file import load_model
-        from .support.classifying import read_training, write_classification
+        from ..core.models.logistic.regression import MULTICLASS, PENALTIES, SOLVERS, logistic_regression
+        from .dialog.classifying import read_training, write_classification
 
         start = call.file("START_MODEL")
         start_model = load_model(start) if start else None

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import classifier_params, neighbours, params
-from .support.base import Algorithm
+from .dialog import classifier_params, neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SarClassify(Algorithm):
@@ -68,9 +68,9 @@ class SarClassify(Algorithm):
         )
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.autoregressive import LINKS, METHODS, effects_table, sar_classify
-        from .support import writing
-        from .support.classifying import read_training, write_classification
+        from ..core.models.sar.learner import LINKS, METHODS, effects_table, sar_classify
+        from .dialog.classifying import read_training, write_classification
+        from .write import writing
 
         rule, lagged = neighbours.read_weights(call), call.fields("LAG_FIELDS")
         data = read_training(call, rule, lagged)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import classifier_params, neighbours, params
-from .support.base import Algorithm
+from .dialog import classifier_params, neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SlxClassify(Algorithm):
@@ -40,8 +40,8 @@ class SlxClassify(Algorithm):
         classifier_params.add_validation_and_outputs(self)
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.slx import slx_classify
-        from .support.classifying import read_training, write_classification
+        from ..core.models.logistic.slx import slx_classify
+        from .dialog.classifying import read_training, write_classification
 
         rule, lagged = neighbours.read_weights(call), call.fields("LAG_FIELDS")
         data = read_training(call, rule, lagged)

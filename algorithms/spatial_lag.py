@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError
-from .support import neighbours, params
-from .support.base import Algorithm
+from ..core.base.errors import InputError
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SpatialLag(Algorithm):
@@ -51,10 +51,12 @@ class SpatialLag(Algorithm):
         params.add_outputs(self, "Spatial lag")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.lag import STATISTICS, spatial_lag
-        from ..core.report.neighbours import lag_report
-        from .support import documents, reading, styles, writing
-        from .support.columns import Column
+        from ..core.explore.lag import STATISTICS, spatial_lag
+        from ..core.explore.reports import lag_report
+        from .read import reading
+        from .style import styles
+        from .write import documents, writing
+        from .write.columns import Column
 
         fields, categories, rule = call.fields("FIELDS"), call.fields("CATEGORY_FIELDS"), neighbours.read_weights(call)
         if not fields and not categories:

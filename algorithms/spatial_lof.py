@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError
-from .support import neighbours, params
-from .support.base import Algorithm
+from ..core.base.errors import InputError
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SpatialLof(Algorithm):
@@ -73,10 +73,12 @@ class SpatialLof(Algorithm):
         params.add_figures(self, N_OUTLIERS="Number of outliers")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.lof import METRICS, attribute_lof, spatial_lof
-        from ..core.report.outliers import lof_report
-        from .support import documents, legends, reading, writing
-        from .support.columns import Column
+        from ..core.explore.outliers.lof import METRICS, attribute_lof, spatial_lof
+        from ..core.explore.outliers.reports import lof_report
+        from .read import reading
+        from .style import legends
+        from .write import documents, writing
+        from .write.columns import Column
 
         measure = call.choice("MEASURE", ("location", "values", "file"))
         fields = call.fields("FIELDS") if measure == "values" else []

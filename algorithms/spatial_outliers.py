@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .support import neighbours, params
-from .support.base import Algorithm
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SpatialOutliers(Algorithm):
@@ -53,10 +53,12 @@ class SpatialOutliers(Algorithm):
     def run_on(self, call: Call) -> dict[str, Any]:
         import numpy as np
 
-        from ..core.outliers import METHODS, spatial_outliers
-        from ..core.report.outliers import misfit_report
-        from .support import documents, legends, reading, writing
-        from .support.columns import Column
+        from ..core.explore.outliers.misfits import METHODS, spatial_outliers
+        from ..core.explore.outliers.reports import misfit_report
+        from .read import reading
+        from .style import legends
+        from .write import documents, writing
+        from .write.columns import Column
 
         fields, rule = call.fields("FIELDS"), neighbours.read_weights(call)
         table = reading.read(call, fields, rule=rule)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import Qgis
 
-from .support import neighbours, params
-from .support.base import Algorithm
+from .dialog import neighbours, params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class SpatialRegions(Algorithm):
@@ -79,11 +79,13 @@ class SpatialRegions(Algorithm):
         params.add_figures(self, N_CLUSTERS="Number of regions", WCSS="Within-cluster sum of squares")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.regions import spatial_regions
-        from ..core.report.clusters import regions_report
-        from .support import documents, reading, styles, writing
-        from .support.columns import Column
-        from .support.dissolving import write_dissolved
+        from ..core.cluster.regions import spatial_regions
+        from ..core.cluster.reports import regions_report
+        from .read import reading
+        from .style import styles
+        from .write import documents, writing
+        from .write.columns import Column
+        from .write.dissolving import write_dissolved
 
         fields, size_field, rule = call.fields("FIELDS"), call.field("SIZE_FIELD"), neighbours.read_weights(call)
         table = reading.read(call, [*fields, size_field] if size_field else fields, rule=rule)

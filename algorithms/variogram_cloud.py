@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import Qgis
 
-from .support import params
-from .support.base import Algorithm
+from .dialog import params
+from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from .support.call import Call
+    from .run.call import Call
 
 
 class VariogramCloud(Algorithm):
@@ -88,10 +88,12 @@ class VariogramCloud(Algorithm):
         params.add_figures(self, N_PAIRS="Number of pairs", N_OUTLIERS="Number of outliers")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.report.outliers import variogram_report
-        from ..core.variogram import variogram_cloud
-        from .support import documents, legends, reading, styles, writing
-        from .support.columns import Column
+        from ..core.explore.outliers.reports import variogram_report
+        from ..core.explore.outliers.variogram import variogram_cloud
+        from .read import reading
+        from .style import legends, styles
+        from .write import documents, writing
+        from .write.columns import Column
 
         fields = call.fields("FIELDS")
         table = reading.read(call, fields, place=reading.Place.YES, id_field=call.field("ID_FIELD"))

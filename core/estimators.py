@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .apply import Assigned, Features, apply_classifier, apply_clusters
-from .arrays import Array, Floats, Ints, as_columns, column_names
-from .autoregressive import sar_classify
-from .categories import read_categories
-from .classify.model import Prediction
-from .classify.workflow import Classification
-from .errors import InputError, listing
-from .kmeans import kmeans_cluster
-from .libraries import require
-from .locations import Locations
-from .logistic import logistic_regression
-from .report.classification import classification_report
-from .report.clusters import kmeans_report
+from .base.arrays import Array, Floats, Ints, as_columns, column_names
+from .base.errors import InputError, listing
+from .base.libraries import require
+from .cluster.kmeans import kmeans_cluster
+from .cluster.reports import kmeans_report
+from .data.categories import read_categories
+from .data.locations import Locations
+from .learn.apply import Assigned, Features, apply_classifier, apply_clusters
+from .learn.model import Prediction
+from .learn.report import classification_report
+from .learn.workflow import Classification
+from .models.logistic.regression import logistic_regression
+from .models.logistic.slx import slx_classify
+from .models.sar.learner import sar_classify
 from .report.render import as_text
-from .slx import slx_classify
 from .weights.spec import Neighbours
 
 if TYPE_CHECKING:

@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from . import limits
-from .arrays import Floats
-from .categories import Label, label_key
-from .classify.design import Design, Terms
-from .classify.model import Classifier
-from .classify.neighbourhood import Neighbourhood
-from .classify.predictors import CategoryField, Fields
-from .errors import InputError
-from .familiarity import Familiarity
-from .kmeans import ClusterModel
-from .scaling import Scaling
+from .base import limits
+from .base.arrays import Floats
+from .base.errors import InputError
+from .cluster.kmeans import ClusterModel
+from .data.categories import Label, label_key
+from .data.familiarity import Familiarity
+from .data.scaling import Scaling
+from .learn.model import Classifier
+from .learn.neighbourhood import Neighbourhood
+from .learn.predictors import CategoryField, Fields
+from .models.linear.design import Design, Terms
 from .weights.spec import Neighbours
 
 FORMAT = "spatial-learn-model"

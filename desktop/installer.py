@@ -20,8 +20,8 @@ from pathlib import Path
 
 from qgis.PyQt.QtCore import QProcess, QProcessEnvironment
 
-from ..algorithms.support.environment import library_folder, python_program, use_library_folder
-from ..core.libraries import LIBRARIES, Library
+from ..algorithms.run.environment import library_folder, python_program, use_library_folder
+from ..core.base.libraries import LIBRARIES, Library
 
 
 def absent_libraries() -> list[Library]:

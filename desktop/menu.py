@@ -11,9 +11,9 @@ from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction, QMessageBox, QPushButton
 
-from ..algorithms.support.base import ICONS
-from ..algorithms.support.environment import install_command
-from ..algorithms.support.translation import tr
+from ..algorithms.dialog.base import ICONS
+from ..algorithms.run.environment import install_command
+from ..algorithms.run.translation import tr
 from . import samples
 from .installer import Installer, absent_libraries, outdated_libraries
 

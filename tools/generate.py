@@ -73,8 +73,8 @@ def _parameter_row(parameter: Any) -> str:
 def translation_template() -> str:
     """The strings that the algorithms ask to have translated, and the literal ones in the menu and legends."""
     from spatial_learn.algorithms import ALGORITHMS
-    from spatial_learn.algorithms.support.translation import CONTEXT
-    from spatial_learn.core.libraries import LIBRARIES
+    from spatial_learn.algorithms.run.translation import CONTEXT
+    from spatial_learn.core.base.libraries import LIBRARIES
     from spatial_learn.core.report.palette import LISA_WORDS
 
     texts = {*LISA_WORDS.values(), *(library.needed_for for library in LIBRARIES.values()), "Cluster", "Region"}

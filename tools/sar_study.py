@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse, spatial, special
 
-from spatial_learn.core.arrays import Floats
-from spatial_learn.core.progress import silent
-from spatial_learn.core.sar import fit_sar, sar_probability
-from spatial_learn.core.sar.links import link_named
-from spatial_learn.core.sar.search import PRIOR_DEVIATION, RHO_LIMIT
+from spatial_learn.core.base.arrays import Floats
+from spatial_learn.core.base.progress import silent
+from spatial_learn.core.models.sar.kernel import fit_sar, sar_probability
+from spatial_learn.core.models.sar.kernel.links import link_named
+from spatial_learn.core.models.sar.kernel.search import PRIOR_DEVIATION, RHO_LIMIT
 from spatial_learn.core.weights.join import file_weights
 from spatial_learn.core.weights.spec import Neighbours
 

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, content_order
-from ..libraries import require
+from ..base.arrays import Floats, Ints, content_order
+from ..base.libraries import require
 from .blocks import Axes, Plot, shown
 from .palette import GREY, INK
 

@@ -6,7 +6,7 @@ import re
 import textwrap
 from html import escape
 
-from ..progress import Progress, silent
+from ..base.progress import Progress, silent
 from .blocks import MOST_ROWS, Block, Plot, Report, Section, Table, shown
 from .drawing import plot_html
 

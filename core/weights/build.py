@@ -4,21 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats
-from ..errors import InputError, counted
-from ..locations import Locations, as_locations
-from ..progress import Progress, part, silent
+from ..base.arrays import Floats
+from ..base.errors import InputError, counted
+from ..base.progress import Progress, part, silent
+from ..data.locations import Locations, as_locations
 from . import search
 from .contiguity import contiguity_weights
 from .graph import Weights
 from .join import file_weights
 from .spec import Neighbours
 from .voronoi import voronoi_weights
+
+
+class _Graph(Protocol):
+    """A libpysal `Graph` or `W`."""
+
+    @property
+    def sparse(self) -> Any: ...
+
+
+class _SparseMatrix(Protocol):
+    def tocsr(self) -> Any: ...
+
+
+type NeighboursLike = Neighbours | Weights | _Graph | _SparseMatrix | Floats
 
 _KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "triangular": lambda z: 1 - z,

@@ -6,8 +6,8 @@ import os
 
 import numpy as np
 
-from ..locations import Locations
-from ..progress import Progress, silent
+from ..base.progress import Progress, silent
+from ..data.locations import Locations
 from .build import link_metres
 from .files import WRITABLE, file_kind, write_links
 from .graph import Weights

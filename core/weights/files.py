@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from .. import limits
-from ..arrays import Floats, Ints
-from ..errors import InputError, listing
-from ..progress import Progress, silent, slices
+from ..base import limits
+from ..base.arrays import Floats, Ints
+from ..base.errors import InputError, listing
+from ..base.progress import Progress, silent, slices
 
 READABLE = ("gal", "gwt", "kwt", "swm")
 WRITABLE = READABLE[:3]

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import BLOCK_CELLS, Array, Flags, Floats, Ints, content_order
-from ..errors import InputError, counted
-from ..limits import check_links
-from ..progress import in_threads, slices
+from ..base.arrays import BLOCK_CELLS, Array, Flags, Floats, Ints, content_order
+from ..base.errors import InputError, counted
+from ..base.limits import check_links
+from ..base.progress import in_threads, slices
 from .spec import Neighbours
 
 BLOCK_LINKS = 200_000  # for one thread at a time

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array, run_starts
-from ..errors import InputError, counted, listing
-from ..progress import Progress
+from ..base.arrays import Array, run_starts
+from ..base.errors import InputError, counted, listing
+from ..base.progress import Progress
 from .files import file_kind, read_links
 from .graph import Weights
 from .spec import Neighbours

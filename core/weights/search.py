@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..arrays import Array, Floats, Ints, run_starts
-from ..errors import InputError, counted
-from ..limits import check_links
-from ..progress import Progress, each_in_threads, in_threads, interruptibly, slices
+from ..base.arrays import Array, Floats, Ints, run_starts
+from ..base.errors import InputError, counted
+from ..base.limits import check_links
+from ..base.progress import Progress, each_in_threads, in_threads, interruptibly, slices
+from ..data.sites import Sites
 from .graph import BLOCK_LINKS, STACK_REMEDY, Weights
-from .sites import Sites
 
 _ROOM = 1.2
 

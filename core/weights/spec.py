@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import InputError, listing
+from ..base.errors import InputError, listing
 
 KINDS = ("nearest", "band", "queen", "rook", "kernel", "inverse_distance", "file")
 KERNELS = ("triangular", "uniform", "quadratic", "bisquare", "gaussian")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, inverse_order
-from ..limits import check_links
-from ..progress import Progress, in_threads, silent, slices
+from ..base.arrays import Floats, Ints, inverse_order
+from ..base.limits import check_links
+from ..base.progress import Progress, in_threads, silent, slices
 from .graph import STACK_REMEDY, Weights
 
 _ROUNDING = 1e-9

@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, Delaunay, QhullError, cKDTree
 
-from ..arrays import Floats, Ints
-from ..errors import InputError
-from ..limits import check_links
-from ..progress import Progress, interruptibly, slices
+from ..base.arrays import Floats, Ints
+from ..base.errors import InputError
+from ..base.limits import check_links
+from ..base.progress import Progress, interruptibly, slices
+from ..data.sites import Sites
 from .graph import Weights
-from .sites import Sites
 
 _CANDIDATES = 60
 

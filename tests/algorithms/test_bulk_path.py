@@ -13,9 +13,11 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, Qgs
 from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
 
-from spatial_learn.algorithms.support import centroids, formats, shapefile_splice, sources
-from spatial_learn.algorithms.support.gdal_errors import gdal_dataset
-from spatial_learn.core.progress import silent
+from spatial_learn.algorithms.read import centroids, sources
+from spatial_learn.algorithms.run.gdal_errors import gdal_dataset
+from spatial_learn.algorithms.write import formats
+from spatial_learn.algorithms.write.shapefile import splice as shapefile_splice
+from spatial_learn.core.base.progress import silent
 
 
 @pytest.fixture

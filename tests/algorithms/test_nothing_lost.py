@@ -12,7 +12,8 @@ from qgis.core import QgsProcessingException, QgsProject, QgsRenderContext
 from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved
 from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, rich_layer, run_on, scene
 
-from spatial_learn.algorithms.support import sources, writing
+from spatial_learn.algorithms.read import sources
+from spatial_learn.algorithms.write import writing
 
 LAYER_OUTPUT = each_algorithm(but={"buildweights"})
 

@@ -12,7 +12,7 @@ from qgis.core import QgsProcessingException, QgsVectorLayer
 from qgis_kit import Log, columns, opened, points, run, saved
 from scene import COLUMNS, COUNT, XY, scene
 
-from spatial_learn.algorithms.support import sources
+from spatial_learn.algorithms.read import sources
 
 
 @pytest.mark.parametrize("output", ["TEMPORARY_OUTPUT", "out.gpkg", "out.fgb"])

@@ -29,7 +29,7 @@ from scene import (
     scene,
 )
 
-from spatial_learn.algorithms.support import sources
+from spatial_learn.algorithms.read import sources
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from qgis.PyQt import sip
 from qgis_kit import Log, columns, drawn, opened, points
 from scene import COLUMNS, PARAMETERS, XY, each_algorithm, run_on, scene
 
-from spatial_learn.algorithms.support import styles
+from spatial_learn.algorithms.style import styles
 
 GREY = "#9e9e9e"
 

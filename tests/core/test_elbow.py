@@ -3,7 +3,7 @@ import pytest
 from datasets import reference
 from scipy.spatial.distance import pdist
 
-from spatial_learn.core.elbow import elbow
+from spatial_learn.core.cluster.elbow import elbow
 
 COUNTS = np.arange(1, 14)
 

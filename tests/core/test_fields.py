@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from spatial_learn.core import InputError
-from spatial_learn.core.categories import check_categorical, read_categories
-from spatial_learn.core.numbers import read_numbers
+from spatial_learn.core.data.categories import check_categorical, read_categories
+from spatial_learn.core.data.numbers import read_numbers
 
 NAN = float("nan")
 

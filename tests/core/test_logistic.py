@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, special
 
 from spatial_learn.core import InputError, coefficient_table, fit_table, logistic_regression
-from spatial_learn.core.classify.tables import fit_statistics
+from spatial_learn.core.models.linear.tables import fit_statistics
 
 
 def planted(classes=2, rows=400, seed=0):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spatial_learn.core import Neighbours, build_weights, local_moran
-from spatial_learn.core.moran import global_moran
+from spatial_learn.core.explore.moran import global_moran
 
 
 def test_p_values_match_a_full_enumeration():

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import Delaunay
 
-from spatial_learn.core.errors import InputError
-from spatial_learn.core.partition import partition
+from spatial_learn.core.base.errors import InputError
+from spatial_learn.core.cluster.partition import partition
 
 GUERRY = ("Crm_prs", "Crm_prp", "Litercy", "Donatns", "Infants", "Suicids")
 NYC = ("median_income", "median_age", "pct_bachelor", "pct_pub_assist")

@@ -10,11 +10,11 @@ from datasets import data_path
 from sar_study import KATRINA, fit_katrina
 from scipy import optimize, sparse, spatial, special, stats
 
-from spatial_learn.core.errors import InputError
-from spatial_learn.core.sar import fit as fit_module
-from spatial_learn.core.sar import fit_sar, sar_effects, sar_probability, search
-from spatial_learn.core.sar.links import LOGIT
-from spatial_learn.core.sar.solve import spread
+from spatial_learn.core.base.errors import InputError
+from spatial_learn.core.models.sar.kernel import fit as fit_module
+from spatial_learn.core.models.sar.kernel import fit_sar, sar_effects, sar_probability, search
+from spatial_learn.core.models.sar.kernel.links import LOGIT
+from spatial_learn.core.models.sar.kernel.solve import spread
 
 LINKS = pytest.mark.parametrize("link", ["logit", "probit"])
 METHODS = pytest.mark.parametrize("method", ["full", "fast"])

@@ -1,6 +1,6 @@
 import numpy as np
 
-from spatial_learn.core.weights import sites
+from spatial_learn.core.data import sites
 
 
 def test_stacks_are_found_across_the_edges_of_blocks(monkeypatch):

@@ -5,9 +5,9 @@ import pytest
 from sklearn import metrics
 
 from spatial_learn.core import fit_table, logistic_regression, sar_classify, slx_classify
-from spatial_learn.core.classify.balance import oversample
-from spatial_learn.core.progress import silent
-from spatial_learn.core.report.classification import classification_report
+from spatial_learn.core.base.progress import silent
+from spatial_learn.core.learn.classes.balance import oversample
+from spatial_learn.core.learn.report import classification_report
 
 
 def scene(rows=600, seed=0):

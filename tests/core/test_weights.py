@@ -6,7 +6,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
 from spatial_learn.core import InputError, Locations, Neighbours, build_weights, spatial_lag
-from spatial_learn.core.progress import silent
+from spatial_learn.core.base.progress import silent
 from spatial_learn.core.weights.build import weights_by_rule
 from spatial_learn.core.weights.summaries import median_and_deviation
 

@@ -82,7 +82,7 @@ def steps(seen, driver, folder):
     driver.install_zip()
     seen["algorithms"], seen["menu"] = len(registered()), list(driver.menu_actions())
     seen["heavy imports"] = [
-        name for name in sys.modules if name.startswith(("sklearn", "imblearn", "spatial_learn.core.classify"))
+        name for name in sys.modules if name.startswith(("sklearn", "imblearn", "spatial_learn.core.learn"))
     ]
 
     driver.menu_actions()["Load Sample Data"].trigger()

@@ -7,7 +7,7 @@ from datasets import ROOT
 from qgis.PyQt.QtCore import QCoreApplication, QTranslator
 
 from spatial_learn.algorithms import ALGORITHMS
-from spatial_learn.core import limits
+from spatial_learn.core.base import limits
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

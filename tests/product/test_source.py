@@ -14,7 +14,7 @@ FILES = [
     *(path for folder in ("algorithms", "core", "desktop") for path in (ROOT / folder).rglob("*.py")),
 ]
 TREES = {path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8")) for path in FILES}
-LAYERS = ["core", "algorithms.support", "algorithms", "desktop", ""]
+LAYERS = ["core", "algorithms", "desktop", ""]
 
 
 def imports(path):
@@ -51,7 +51,7 @@ def test_every_package_is_listed_for_pip():
 
 
 def test_pip_and_the_plugin_ask_for_the_same_versions():
-    from spatial_learn.core.libraries import LIBRARIES
+    from spatial_learn.core.base.libraries import LIBRARIES
 
     assert all(f'"{library.requirement}"' in (ROOT / "pyproject.toml").read_text() for library in LIBRARIES.values())
 

@@ -1,0 +1,1 @@
+"""What the algorithms' dialogs share."""

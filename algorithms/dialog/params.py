@@ -1,0 +1,204 @@
+"""Builders for parameters, each with its help. `rare` ones go under Advanced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
+)
+
+from ..run.translation import tr
+
+MODEL_FILES = "Spatial Learn models (*.json)"
+
+
+def _add(algorithm: QgsProcessingAlgorithm, parameter: Any, help: str, rare: bool = False) -> None:
+    parameter.setHelp(tr(help))
+    if rare:
+        parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+    algorithm.addParameter(parameter)
+
+
+def add_layer(
+    algorithm: QgsProcessingAlgorithm,
+    name: str = "INPUT",
+    label: str = "Input layer",
+    *,
+    help: str = "",
+    optional: bool = False,
+    rare: bool = False,
+) -> None:
+    parameter = QgsProcessingParameterFeatureSource(
+        name, tr(label), [Qgis.ProcessingSourceType.Vector], optional=optional
+    )
+    _add(
+        algorithm,
+        parameter,
+        help or "Points, lines or polygons, in any CRS. Selections and filters are honoured.",
+        rare,
+    )
+
+
+def add_fields(
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    *,
+    help: str,
+    several: bool = True,
+    optional: bool = False,
+    rare: bool = False,
+) -> None:
+    # Any type is offered, because numbers are often kept as text.
+    parameter = QgsProcessingParameterField(
+        name, tr(label), parentLayerParameterName="INPUT", allowMultiple=several, optional=optional
+    )
+    _add(algorithm, parameter, help, rare)
+
+
+def add_number(
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    *,
+    help: str,
+    default: float | None = None,
+    low: float = 0,
+    high: float | None = None,
+    whole: bool = False,
+    decimals: int | None = None,
+    rare: bool = False,
+) -> None:
+    """A number without a default is optional."""
+    kind = Qgis.ProcessingNumberParameterType.Integer if whole else Qgis.ProcessingNumberParameterType.Double
+    parameter = QgsProcessingParameterNumber(name, tr(label), kind, default, optional=default is None, minValue=low)
+    if high is not None:
+        parameter.setMaximum(high)
+    if not whole:
+        parameter.setMetadata({"widget_wrapper": {"decimals": decimals or 3}})
+    _add(algorithm, parameter, help, rare)
+
+
+def add_choice(
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    options: Sequence[str],
+    *,
+    help: str,
+    default: int = 0,
+    rare: bool = False,
+) -> None:
+    parameter = QgsProcessingParameterEnum(name, tr(label), [tr(option) for option in options], defaultValue=default)
+    _add(algorithm, parameter, help, rare)
+
+
+def add_flag(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, default: bool) -> None:
+    _add(algorithm, QgsProcessingParameterBoolean(name, tr(label), default), help, rare=True)
+
+
+def add_text(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str) -> None:
+    _add(algorithm, QgsProcessingParameterString(name, tr(label), optional=True), help, rare=True)
+
+
+def add_file(
+    algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, files: str, rare: bool = True
+) -> None:
+    """A file to read; optional if it is rare."""
+    parameter = QgsProcessingParameterFile(
+        name, tr(label), optional=rare, fileFilter=f"{tr(files)};;{tr('All files (*.*)')}"
+    )
+    _add(algorithm, parameter, help, rare)
+
+
+def add_scale(algorithm: QgsProcessingAlgorithm) -> None:
+    add_flag(
+        algorithm,
+        "SCALE",
+        "Standardise the fields",
+        default=True,
+        help="Puts all fields on one scale, so that none counts more just for its units.",
+    )
+
+
+def add_seed(algorithm: QgsProcessingAlgorithm) -> None:
+    add_number(
+        algorithm,
+        "SEED",
+        "Random seed",
+        default=0,
+        whole=True,
+        rare=True,
+        help="The same input and seed always give the same result.",
+    )
+
+
+def add_outputs(algorithm: QgsProcessingAlgorithm, label: str) -> None:
+    help = "Every input feature with all its fields, plus the results, already styled."
+    _add(
+        algorithm,
+        QgsProcessingParameterFeatureSink("OUTPUT", tr(label), Qgis.ProcessingSourceType.VectorAnyGeometry),
+        help,
+    )
+    add_report(algorithm)
+
+
+def add_report(algorithm: QgsProcessingAlgorithm) -> None:
+    help = "One HTML page that says what was found, with tables and plots."
+    add_file_output(algorithm, "REPORT", "Report", files="HTML files (*.html)", help=help, by_default=True)
+
+
+def add_file_output(
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    *,
+    help: str,
+    files: str,
+    optional: bool = True,
+    by_default: bool = False,
+) -> None:
+    _add(
+        algorithm,
+        QgsProcessingParameterFileDestination(
+            name, tr(label), tr(files), optional=optional, createByDefault=by_default
+        ),
+        help,
+    )
+
+
+def add_model_output(algorithm: QgsProcessingAlgorithm) -> None:
+    add_file_output(
+        algorithm,
+        "MODEL",
+        "Saved model",
+        files=MODEL_FILES,
+        help="For Apply Model. It holds no training features or locations.",
+    )
+
+
+def add_extra_output(
+    algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, kind: Any = Qgis.ProcessingSourceType.Vector
+) -> None:
+    """A table or a further layer, which is off by default."""
+    _add(
+        algorithm, QgsProcessingParameterFeatureSink(name, tr(label), kind, optional=True, createByDefault=False), help
+    )
+
+
+def add_figures(algorithm: QgsProcessingAlgorithm, **labels: str) -> None:
+    for name, label in labels.items():
+        algorithm.addOutput(QgsProcessingOutputNumber(name, tr(label)))

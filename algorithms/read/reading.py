@@ -1,0 +1,232 @@
+"""A layer as arrays: the features that have all that is needed, with their values and locations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+
+import numpy as np
+from qgis.core import Qgis, QgsFeature, QgsField
+
+from ...core.base.arrays import Array, Flags, Floats, Ints
+from ...core.base.errors import InputError, listing
+from ...core.base.progress import Progress
+from ...core.data.categories import Categories, read_categories
+from ...core.data.locations import Locations, Shapes, as_locations
+from ...core.data.numbers import read_numbers
+from ...core.weights.files import header_word, named_id_field
+from ...core.weights.spec import Neighbours
+from ..run.call import Call
+from ..write.geopackage.conversion import Conversion, start_conversion
+from .centroids import centroids, has_extent, has_geometry, straightened
+from .ground import Ground, check_unknown_crs
+from .sources import Rows, Source
+
+_LARGEST = 1e100
+
+
+class Place(Enum):
+    """How much an analysis needs the features' locations."""
+
+    NO = 0
+    IF_THERE = 1
+    YES = 2
+
+
+@dataclass(frozen=True)
+class Table:
+    """`used` marks the features that have everything needed; all the arrays below it hold just those.
+
+    `xy` gives their points in the coordinates of `ground`.
+    """
+
+    source: Source
+    rows: Rows
+    used: Flags
+    values: Floats
+    categories: dict[str, Categories]
+    target: Categories | None
+    locations: Locations
+    xy: Callable[[], Floats] | None
+    ground: Ground | None
+    id_field: str | None
+    conversion: Conversion | None
+
+    @property
+    def feature_ids(self) -> Ints:
+        return self.rows.ids[self.used]
+
+    def field(self, name: str) -> QgsField:
+        return self.source.fields[_index(self.source, name)]
+
+    def features(self, progress: Progress) -> list[QgsFeature]:
+        """All the features, in the order read."""
+        if self.rows.features is None:
+            self.rows.features = self.source.features(progress)
+            if list(map(QgsFeature.id, self.rows.features)) != self.rows.ids.tolist():
+                raise changed_meanwhile(self.source)
+        return self.rows.features
+
+
+def changed_meanwhile(source: Source) -> InputError:
+    return InputError(f"The layer '{source.name}' was changed during the run. Run again.")
+
+
+def read(
+    call: Call,
+    numbers: Sequence[str] = (),
+    *,
+    categories: Sequence[str] = (),
+    target: str | None = None,
+    rule: Neighbours | None = None,
+    place: Place = Place.NO,
+    id_field: str | None = None,
+    parameter: str = "INPUT",
+    like: Table | None = None,
+) -> Table:
+    """Read what is named, and what `rule` needs to find neighbours. Locations are made comparable with `like`'s."""
+    source, progress = Source(call, parameter), call.progress(0, 12)
+    if rule is not None and rule.kind == "file":
+        id_field = rule.id_field or _id_field_of_file(source, rule.path or "")
+    elif rule is not None:
+        place = Place.YES
+    is_spatial = source.wkb_type != Qgis.WkbType.NoGeometry
+    if place is Place.YES and not is_spatial:
+        raise InputError(
+            f"The table '{source.name}' has no geometry, and this needs locations. Make points from it first."
+        )
+    ground = _ground(call, source, place, like) if is_spatial and place is not Place.NO else None
+    at = {name: _index(source, name) for name in filter(None, [*numbers, *categories, target, id_field])}
+    conversion = start_conversion(call, source) if parameter == "INPUT" else None
+    rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
+    if not len(rows.ids):
+        raise InputError(
+            f"The layer '{source.name}' has no features to use. Check the file, and any selection or filter."
+        )
+
+    values = np.empty((len(rows.ids), len(numbers)), order="F")
+    for name, column in zip(numbers, values.T):
+        progress(1)
+        column[:] = read_numbers(rows.columns[at[name]], name)
+        if (np.abs(column) > _LARGEST).any():
+            raise InputError(
+                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such "
+                "placeholders NULL."
+            )
+    labels = {name: read_categories(rows.columns[at[name]], name) for name in filter(None, [*categories, target])}
+    lacking = {f"'{name}'": np.isnan(column) for name, column in zip(numbers, values.T)}
+    lacking |= {f"'{name}'": labels[name].codes < 0 for name in categories}
+    geometry = (
+        None if ground is None or rows.wkb is None else _Geometry(source, rows.wkb, ground, lambda _: progress(1))
+    )
+    if geometry is not None and place is Place.YES:
+        lacking["location"] = ~geometry.is_present
+    used = _usable(call, source, lacking, len(rows.ids))
+
+    count = int(used.sum())
+    locations = as_locations(None, count) if geometry is None else geometry.locations(used, like, place is Place.YES)
+    if place is Place.IF_THERE and geometry is not None:
+        try:
+            locations = Locations(count, locations.points.view)
+        except InputError as error:
+            call.warn(f"The features' locations are not used. {error}")
+            locations = as_locations(None, count)
+    if id_field:
+        ids = rows.columns[at[id_field]]
+        locations.ids = np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, dtype=object)[used]
+    return Table(
+        source=source,
+        rows=rows,
+        used=used,
+        values=values if count == len(used) else values[used],
+        categories={name: labels[name][used] for name in categories},
+        target=labels[target][used] if target else None,
+        locations=locations,
+        xy=None if geometry is None else lambda: geometry.xy(used),
+        ground=ground,
+        id_field=id_field,
+        conversion=conversion,
+    )
+
+
+class _Geometry:
+    """The centroids of lines and polygons are found only if something asks for them."""
+
+    def __init__(self, source: Source, wkb: Array, ground: Ground, progress: Progress) -> None:
+        self._source, self._wkb, self._ground = source, wkb, ground
+        self._xy = cache(lambda: centroids(wkb, ground.world_width, progress))
+        self._has_shapes = has_extent(wkb)
+        self.is_present = has_geometry(wkb) if self._has_shapes else ~np.isnan(self._xy()[:, 0])
+
+    def xy(self, used: Flags) -> Floats:
+        return self._xy() if used.all() else self._xy()[used]
+
+    def locations(self, used: Flags, like: Table | None, are_needed: bool) -> Locations:
+        ground, shapes = self._ground, None
+        if self._has_shapes and are_needed:
+            shapes = Shapes(straightened(self._wkb[used]), ground.metres_per_unit, ground.world_width)
+
+        def points() -> Floats:
+            xy = self.xy(used)
+            if are_needed and np.isnan(xy).any():
+                raise InputError(
+                    f"Some geometries in '{self._source.name}' have invalid coordinates. Run Fix Geometries first."
+                )
+            return ground.points(xy, like.locations.on_sphere if like and like.ground else None)
+
+        return Locations(int(used.sum()), points, shapes)
+
+
+def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Ground:
+    if like is not None and like.ground is not None:
+        if like.ground.crs.isValid() != source.crs.isValid():
+            raise InputError(
+                "Only one of the input and the reference layer has a CRS, so they cannot be compared. Set the "
+                "other's CRS."
+            )
+        return like.ground
+    if place is Place.YES and not source.crs.isValid() and not source.extent().isNull():
+        call.warn(check_unknown_crs(source.extent(), source.name))
+    return Ground(source.crs, call.context.transformContext())
+
+
+def _index(source: Source, name: str) -> int:
+    index = int(source.fields.lookupField(name))
+    if index < 0:
+        raise InputError(
+            f"The layer '{source.name}' has no field '{name}'. Choose from {listing(source.fields.names(), 12)}."
+        )
+    return index
+
+
+def _id_field_of_file(source: Source, path: str) -> str:
+    named = named_id_field(path)
+    matches: list[str] = [
+        name for name in source.fields.names() if named and header_word(name).lower() == header_word(named).lower()
+    ]
+    if not matches:
+        problem = f"names the id field '{named}', which the layer lacks" if named else "does not name its id field"
+        raise InputError(f"The weights file {problem}. Choose the id field (ID_FIELD).")
+    return matches[0]
+
+
+def _usable(call: Call, source: Source, lacking: dict[str, Flags], count: int) -> Flags:
+    used = np.ones(count, dtype=bool)
+    for what, is_missing in lacking.items():
+        if is_missing.all():
+            problem = "has a location" if what == "location" else f"has a value for {what}: it is all NULL or blank"
+            raise InputError(f"No feature in '{source.name}' {problem}. Choose another field or layer.")
+        used &= ~is_missing
+    causes = ", ".join(f"{what}: {is_missing.sum():,}" for what, is_missing in lacking.items() if is_missing.any())
+    if not used.any():
+        raise InputError(
+            f"Every feature in '{source.name}' lacks something that is needed ({causes}). Use fewer fields."
+        )
+    if causes:
+        call.warn(
+            f"Left out for a missing value or location: {count - used.sum():,} of the {count:,} features in "
+            f"'{source.name}' ({causes}). Their results are NULL."
+        )
+    return used

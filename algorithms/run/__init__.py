@@ -1,0 +1,1 @@
+"""One run of an algorithm: its parameters, inputs, destinations and staged files."""

@@ -1,0 +1,105 @@
+"""One run of an algorithm: its parameters as plain values, its log and its progress."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback, QgsProperty
+from qgis.PyQt.QtCore import QVariant
+
+from ...core.base.progress import Progress
+from .destinations import Destination
+from .staging import Staging
+
+
+class Cancelled(Exception):  # noqa: N818
+    """The user pressed Cancel."""
+
+
+class Call:
+    def __init__(
+        self,
+        algorithm: QgsProcessingAlgorithm,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> None:
+        self.algorithm, self.context, self.feedback = algorithm, context, feedback
+        self.parameters = {name: _native(value) for name, value in parameters.items()}
+        self.staging = Staging()
+        self.destinations: dict[str, Destination] = {}
+        self.warnings: list[str] = []
+
+    def wants(self, output: str) -> bool:
+        return output in self.destinations
+
+    def is_set(self, name: str) -> bool:
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        return not (value is None or isinstance(value, QVariant) or (isinstance(value, str | list) and not value))
+
+    def number(self, name: str) -> float:
+        return float(self.algorithm.parameterAsDouble(self.parameters, name, self.context))
+
+    def optional_number(self, name: str) -> float | None:
+        return self.number(name) if self.is_set(name) else None
+
+    def integer(self, name: str) -> int:
+        return int(self.algorithm.parameterAsInt(self.parameters, name, self.context))
+
+    def optional_integer(self, name: str) -> int | None:
+        return self.integer(name) if self.is_set(name) else None
+
+    def flag(self, name: str) -> bool:
+        return bool(self.algorithm.parameterAsBoolean(self.parameters, name, self.context))
+
+    def choice[Option](self, name: str, options: Sequence[Option]) -> Option:
+        return options[int(self.algorithm.parameterAsEnum(self.parameters, name, self.context))]
+
+    def text(self, name: str) -> str | None:
+        return str(self.algorithm.parameterAsString(self.parameters, name, self.context)).strip() or None
+
+    def file(self, name: str) -> str | None:
+        return str(self.algorithm.parameterAsFile(self.parameters, name, self.context)) or None
+
+    def field(self, name: str) -> str | None:
+        return str(self.algorithm.parameterAsString(self.parameters, name, self.context)) or None
+
+    def fields(self, name: str) -> list[str]:
+        return [
+            field
+            for field in dict.fromkeys(self.algorithm.parameterAsStrings(self.parameters, name, self.context))
+            if field
+        ]
+
+    def progress(self, start: float, end: float) -> Progress:
+        """Moves the bar from `start` to `end` percent, never back, and raises on Cancel."""
+
+        def report(fraction: float) -> None:
+            if self.feedback.isCanceled():
+                raise Cancelled
+            percent = start + (end - start) * fraction
+            if percent > self.feedback.progress():
+                self.feedback.setProgress(percent)
+
+        return report
+
+    def log(self, message: str) -> None:
+        self.feedback.pushInfo(message)
+
+    def warn(self, *messages: str) -> None:
+        """Say it in the log now, and in the report later."""
+        for message in messages:
+            if message not in self.warnings:
+                self.warnings.append(message)
+                self.feedback.pushWarning(message)
+
+
+def _native(value: Any) -> Any:
+    """QGIS would take a script's numpy number or Path for no value at all."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if type(value).__module__ == "numpy" else value

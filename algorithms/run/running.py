@@ -1,0 +1,55 @@
+"""Running an algorithm so that it either publishes all its outputs or none, and fails in one plain sentence."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import QgsCsException, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
+
+from ...core.base.errors import InputError
+from ...core.base.libraries import MissingLibraryError, require
+from .call import Call, Cancelled
+from .destinations import find_destinations
+from .environment import install_advice
+
+if TYPE_CHECKING:
+    from ..dialog.base import Algorithm
+
+
+def run(
+    algorithm: Algorithm, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+) -> dict[str, Any]:
+    call = Call(algorithm, parameters, context, feedback)
+    feedback.setProgress(0)
+    try:
+        require("scipy", "this algorithm")
+        call.destinations = find_destinations(algorithm, call.parameters, context)
+        for destination in call.destinations.values():
+            if destination.path:
+                call.staging.check_writable(destination.path)
+        if call.wants("REPORT"):
+            require("matplotlib", "the report")
+        figures = algorithm.run_on(call)
+        call.progress(99, 99)(0)
+        outputs = call.staging.publish()
+        feedback.setProgress(100)
+        return outputs | figures
+    except Cancelled:
+        message = "Cancelled. Nothing was written."
+    except MissingLibraryError as error:
+        message = f"{error.cause} {install_advice(error.library)}"
+    except InputError as error:
+        message = str(error)
+    except MemoryError:
+        message = "There is not enough memory for this run. Use fewer features, fields or neighbours."
+    except QgsCsException:
+        message = "The features cannot be transformed between the layers' coordinate systems. Check each layer's CRS."
+    except OSError as error:
+        message = (
+            f"An output could not be written ({error.strerror or error}). Check that the disk has room, and that the "
+            "file is not in use."
+        )
+    finally:
+        call.staging.discard()
+    # Raised out here, so that no traceback of the cause is chained to it.
+    raise QgsProcessingException(message)

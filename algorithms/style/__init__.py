@@ -1,0 +1,1 @@
+"""How the results look on the map."""

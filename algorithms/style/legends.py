@@ -1,0 +1,76 @@
+"""What the maps of outliers, hot spots and links show, in words and colours."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.report import palette
+from ...core.report.blocks import shown
+from ..run.translation import tr
+from ..write.columns import Column
+from .styles import Entry, Style, categories, rules
+
+if TYPE_CHECKING:
+    from ...core.explore.outliers.lof import Isolation
+
+
+def isolation(result: Isolation) -> Style:
+    cutoff, far = result.cutoff, 2 * result.cutoff - min(result.cutoff, 1)
+    entries = [
+        Entry(
+            f"{{outlier}} = 1 AND {{lof}} > {far!r}",
+            tr("Strong outlier (score above {})").format(shown(far)),
+            "#8C1D04",
+            3,
+        ),
+        Entry(
+            f"{{outlier}} = 1 AND {{lof}} <= {far!r}",
+            tr("Outlier (score above {})").format(shown(cutoff)),
+            palette.ORANGE,
+            2,
+        ),
+        Entry("{outlier} = 0", tr("Ordinary"), palette.PALE),
+    ]
+    if np.isnan(result.score).any():
+        entries.insert(0, Entry("{outlier} = 1 AND {lof} IS NULL", tr("Outlier with no neighbours"), "#555555", 3))
+    return rules(entries, "outlier")
+
+
+def misfits(signed: str) -> Style:
+    """`signed` is the column whose sign says higher or lower."""
+    return rules(
+        [
+            Entry(f"{{outlier}} = 1 AND {{{signed}}} > 0", tr("Higher than its neighbours"), palette.HIGH, 2),
+            Entry(f"{{outlier}} = 1 AND {{{signed}}} <= 0", tr("Lower than its neighbours"), palette.LOW, 2),
+            Entry("{outlier} = 0", tr("Fits its neighbours"), "#EAE3D2"),
+        ],
+        "outlier",
+    )
+
+
+def suspects() -> Style:
+    return rules(
+        [
+            Entry("{outlier} = 1", tr("Outlier: unlike most near features"), palette.RED, 2),
+            Entry("{outlier} = 0 AND {n_suspect} > 0", tr("Unlike some near features"), "#F6D89B", 1),
+            Entry("{outlier} = 0 AND {n_suspect} = 0", tr("Like the features near it"), palette.PALE),
+        ],
+        "outlier",
+    )
+
+
+def suspect_pairs() -> Style:
+    return rules([Entry("{root_diff} >= 0", tr("Near yet unlike"), palette.RED)])
+
+
+def links() -> Style:
+    return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)])
+
+
+def lisa(column: Column) -> Style:
+    ranks = {"HH": 1, "LL": 1, "HL": 2, "LH": 2, "NS": 0}
+    return categories(
+        column, [Entry(code, tr(palette.LISA_WORDS[code]), palette.LISA[code], rank) for code, rank in ranks.items()]
+    )

@@ -1,0 +1,166 @@
+"""The outputs' styles: colour-blind safe, with legends in words, NULL in grey and outliers on top."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsExpression,
+    QgsFeatureRenderer,
+    QgsFields,
+    QgsFillSymbol,
+    QgsLineSymbol,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsMemoryProviderUtils,
+    QgsReadWriteContext,
+    QgsRendererCategory,
+    QgsRuleBasedRenderer,
+    QgsSymbol,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtXml import QDomDocument
+
+from ...core.report import palette
+from ...core.report.blocks import shown
+from ..run.translation import tr
+from ..write.columns import Column
+
+# Given the names that the result columns got, the geometry type and the number of features.
+Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
+_SIGNATURE = "<!-- Made by Spatial Learn -->\n"
+_RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the legend. `match` is a value, or an expression with {column} for each result column.
+
+    The higher the `rank`, the larger and the later the symbol is drawn.
+    """
+
+    match: Any
+    label: str
+    colour: str
+    rank: int = 0
+
+
+def categories(column: Column, entries: Sequence[Entry]) -> Style:
+    def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
+        # A shapefile may turn a boolean into 0 and 1.
+        classes = [
+            QgsRendererCategory(
+                [entry.match, int(entry.match)] if isinstance(entry.match, bool) else entry.match,
+                _symbol(entry, wkb_type, count),
+                entry.label,
+            )
+            for entry in [*entries, Entry(None, tr("No result"), palette.GREY)]
+        ]
+        found = QgsCategorizedSymbolRenderer(names[column.name], classes)
+        found.setUsingSymbolLevels(any(entry.rank for entry in entries))
+        return found
+
+    return renderer
+
+
+def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
+    """`null_in` is the column that is NULL for a feature without a result."""
+
+    def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
+        quoted = {asked: QgsExpression.quotedColumnRef(name) for asked, name in names.items()}
+        # QGIS gets only clones. It deletes a rule made in Python without telling Python, which then writes to it.
+        root = QgsRuleBasedRenderer.Rule(None).clone()
+        for entry in [*entries, Entry(f"{{{null_in}}} IS NULL", tr("No result"), palette.GREY)] if null_in else entries:
+            expression = entry.match.format_map(quoted)
+            rule = QgsRuleBasedRenderer.Rule(_symbol(entry, wkb_type, count), 0, 0, expression, entry.label)
+            root.appendChild(rule.clone())
+        return QgsRuleBasedRenderer(root)
+
+    return renderer
+
+
+def classes(column: Column) -> Style:
+    """A colour for each of a label column's choices."""
+    return categories(
+        column, [Entry(label, str(label), palette.category_colour(at)) for at, label in enumerate(column.choices or ())]
+    )
+
+
+def clusters(column: Column, noun: str, descriptions: Sequence[str]) -> Style:
+    entries = [
+        Entry(at + 1, f"{tr(noun)} {at + 1}: {words}", palette.category_colour(at))
+        for at, words in enumerate(descriptions)
+    ]
+    return categories(column, entries)
+
+
+def rising(column: Column) -> Style:
+    """Five classes of equal count, from pale to dark."""
+    values = column.values[np.isfinite(column.values)]
+    edges = np.unique(np.quantile(values, np.linspace(0, 1, 6))).tolist()
+    edges = edges * 2 if len(edges) == 1 else edges
+    entries = []
+    for at, (low, high) in enumerate(pairwise(edges)):
+        # The outer classes are open, so that rounding in a file cannot put a feature outside them.
+        bounds = [f"{{value}} > {low!r}"] * (at > 0) + [f"{{value}} <= {high!r}"] * (at < len(edges) - 2)
+        entries.append(
+            Entry(
+                " AND ".join(bounds) or "{value} IS NOT NULL",
+                tr("{} to {}").format(shown(low), shown(high)),
+                _RISING[at],
+            )
+        )
+    return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)
+
+
+def as_qml(renderer: QgsFeatureRenderer, wkb_type: Qgis.WkbType) -> str:
+    layer = QgsMemoryProviderUtils.createMemoryLayer("style", QgsFields(), wkb_type)
+    layer.setRenderer(renderer.clone())
+    document = QDomDocument()
+    layer.exportNamedStyle(document, QgsReadWriteContext(), QgsMapLayer.StyleCategory.Symbology)
+    return str(document.toString())
+
+
+def save_beside(qml: str, staged: Path, path: Path) -> bool:
+    """Write the style file that is to go with `path`, unless one of that name is there and is somebody else's."""
+    existing = path.with_suffix(".qml")
+    if existing.is_file() and _SIGNATURE.encode() not in existing.read_bytes():
+        return False
+    staged.with_suffix(".qml").write_text(qml + _SIGNATURE, encoding="utf-8")
+    return True
+
+
+def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:
+    """The more features there are, the finer their symbols."""
+    fineness = float(np.interp(np.log10(max(count, 1)), [2, 4.5, 6], [1, 0.35, 0.2]))
+    geometry = QgsWkbTypes.geometryType(wkb_type)
+    if geometry == Qgis.GeometryType.Polygon:
+        edge = {
+            "outline_color": "60,60,60,200" if entry.rank > 1 else "255,255,255,150",
+            "outline_width": str(0.15 * fineness),
+        }
+        symbol = QgsFillSymbol.createSimple(
+            {"color": entry.colour, **edge, "outline_style": "no" if count > 20_000 else "solid"}
+        )
+    elif geometry == Qgis.GeometryType.Line:
+        symbol = QgsLineSymbol.createSimple(
+            {"line_color": entry.colour, "line_width": str((0.6 + 0.25 * entry.rank) * fineness)}
+        )
+    else:
+        edge = {
+            "outline_color": "40,40,40,140",
+            "outline_width": "0.1",
+            "outline_style": "solid" if count < 3_000 or entry.rank > 1 else "no",
+        }
+        symbol = QgsMarkerSymbol.createSimple(
+            {"color": entry.colour, "size": str(2.6 * fineness + 0.35 * entry.rank), **edge}
+        )
+    symbol.symbolLayer(0).setRenderingPass(entry.rank)
+    return symbol

@@ -1,0 +1,1 @@
+"""From result columns to layers, tables and files."""

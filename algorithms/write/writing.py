@@ -1,0 +1,188 @@
+"""Writing layers and tables. Nothing reaches its destination until the whole run has succeeded."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis, QgsFeatureRenderer, QgsGeometry, QgsProcessingUtils, QgsVectorLayer
+
+from ...core.base import limits
+from ...core.base.arrays import Ints
+from ...core.base.errors import InputError
+from ...core.base.progress import Progress, part, silent
+from ...core.cluster.profiles import Profiles
+from ..read.centroids import geometry_of
+from ..read.reading import Table
+from ..run.call import Call
+from ..run.staging import move_into_place
+from ..style.styles import Style, as_qml, save_beside
+from .columns import Column, distinct_names
+from .content import Content, as_fields, fill
+from .fitting import are_one_family, other_geometry_types, settle_json, widen_text
+from .formats import write_file
+from .geopackage import tables as geopackage
+from .loading import load_when_done
+from .shapefile import fields as shapefile
+
+TEMPORARY_FILE_FROM = 30_000
+_DATABASE_NAME_BYTES = 63
+
+
+def write(call: Call, table: Table, columns: Sequence[Column], style: Style) -> None:
+    """OUTPUT: every input feature, with these columns added."""
+    source = table.source
+    content = Content(
+        [column.spread_over(table.used) for column in columns], table, wkb_type=source.wkb_type, crs=source.crs
+    )
+    write_layer(call, "OUTPUT", content, style, call.progress(70, 90))
+
+
+def write_table(call: Call, output: str, rows: Sequence[dict[str, Any]]) -> None:
+    if call.wants(output):
+        write_columns(call, output, [Column.listed(name, [row[name] for row in rows]) for name in rows[0]])
+
+
+def write_columns(call: Call, output: str, columns: Sequence[Column]) -> None:
+    if call.wants(output):
+        write_layer(call, output, Content(columns), None, call.progress(90, 90))
+
+
+def profile_columns(profiles: Profiles) -> list[Column]:
+    """A row for each cluster: its number, its size and its means."""
+    numbers = Column.whole("cluster", np.arange(1, len(profiles.sizes) + 1))
+    return [numbers, *map(Column, profiles.fields, profiles.means.T), Column.whole("n_features", profiles.sizes)]
+
+
+def check_line_count(count: int) -> None:
+    if count > limits.LINES:
+        raise InputError(
+            f"There would be {count:,} lines, and the limit is {limits.LINES:,}. Skip that output, or ask for fewer."
+        )
+
+
+def write_lines(
+    call: Call, output: str, table: Table, first: Ints, second: Ints, columns: Sequence[Column], style: Style
+) -> None:
+    """Lines between pairs of the table's features, with their ids: those of its id field, or else QGIS's own."""
+    check_line_count(len(first))
+    if table.xy is None or table.ground is None:
+        raise InputError(f"The table '{table.source.name}' has no geometry to draw lines between. Skip that output.")
+    xy, width, head = table.xy(), table.ground.world_width, struct.pack("<BII", 1, 2, 2)
+
+    def lines(rows: slice) -> list[QgsGeometry]:
+        ends = np.hstack([xy[first[rows]], xy[second[rows]]])
+        if width:  # the short way round
+            ends[:, 2] -= width * np.rint((ends[:, 2] - ends[:, 0]) / width)
+        coordinates, is_placed = ends.astype("<f8").view("V32")[:, 0].tolist(), np.isfinite(ends).all(axis=1).tolist()
+        return [geometry_of(head + line) if placed else QgsGeometry() for line, placed in zip(coordinates, is_placed)]
+
+    ids = Column.listed("id", (table.feature_ids if table.locations.ids is None else table.locations.ids).tolist())
+    named = [
+        Column(name, ids.values[rows], ids.type, ids.choices) for name, rows in (("id_a", first), ("id_b", second))
+    ]
+    content = Content([*named, *columns], shapes=lines, wkb_type=Qgis.WkbType.LineString, crs=table.ground.crs)
+    write_layer(call, output, content, style, call.progress(90, 94))
+
+
+def write_layer(call: Call, output: str, content: Content, style: Style | None, progress: Progress) -> None:
+    destination = call.destinations[output]
+    if destination.path is not None:
+        _to_file(call, output, content, style, destination.path, progress)
+    elif not destination.in_memory:
+        # A database table cannot be written aside, so it is written when a cancel can no longer cut it short.
+        call.staging.on_publish(
+            output, lambda: load_when_done(call, output, *_to_sink(call, output, content, style, silent)), may_fail=True
+        )
+    elif _is_better_in_a_file(content, destination.is_temporary, part(progress, 0, 0.5)):
+        path = Path(QgsProcessingUtils.generateTempFilename(f"{call.algorithm.name()}.gpkg", call.context))
+        _to_file(call, output, content, style, path, progress)
+    else:
+        location, renderer = _to_sink(call, output, content, style, part(progress, 0.5, 1))
+        call.staging.on_publish(output, lambda: load_when_done(call, output, location, renderer))
+
+
+def _is_better_in_a_file(content: Content, is_temporary: bool, progress: Progress) -> bool:
+    """A large GeoPackage is copied several times quicker than a memory layer fills, and only a file takes any mix."""
+    file = content.table and content.table.rows.file
+    if is_temporary and len(content) >= TEMPORARY_FILE_FROM and file and file.is_geopackage:
+        return True
+    if content.table is None or content.table.source.is_in_memory:
+        return False
+    specimens = content.specimens(content.carried_features(progress))
+    return not are_one_family(content.wkb_type, other_geometry_types(content.wkb_type, specimens))
+
+
+def _renderer(content: Content, style: Style | None, names: Sequence[str]) -> QgsFeatureRenderer | None:
+    if style is None or content.wkb_type == Qgis.WkbType.NoGeometry:
+        return None
+    return style(
+        dict(reversed([(column.name, name) for column, name in zip(content.columns, names)])),
+        content.wkb_type,
+        len(content),
+    )
+
+
+def _to_sink(
+    call: Call, output: str, content: Content, style: Style | None, progress: Progress
+) -> tuple[str, QgsFeatureRenderer | None]:
+    in_memory = call.destinations[output].in_memory
+    names = distinct_names([field.name() for field in content.fields()], None if in_memory else _DATABASE_NAME_BYTES)
+    fields, features = content.fields(names), content.carried_features(silent)
+    widen_text(fields[: len(content.carried)], features)
+    if in_memory:
+        settle_json(fields[: len(content.carried)], features)
+    sink, location = call.algorithm.parameterAsSink(
+        call.parameters, output, call.context, as_fields(fields), content.wkb_type, content.crs
+    )
+    if sink is None:
+        raise InputError(f"The output {output} cannot be created. Choose another destination.")
+    fill(sink, content.batches(progress))
+    del sink
+    renderer = _renderer(content, style, names[len(content.carried) :])
+    layer = call.context.temporaryLayerStore().mapLayer(location)
+    if layer is not None and renderer is not None:
+        layer.setRenderer(renderer.clone())
+    return location, renderer
+
+
+def _to_file(call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress) -> None:
+    if path.suffix.lower() == ".gpkg":
+        _to_geopackage(call, output, content, style, path, progress)
+        return
+    if path.suffix in shapefile.SUFFIXES:
+        path = path.with_suffix(".dbf" if content.wkb_type == Qgis.WkbType.NoGeometry else ".shp")
+    staged = call.staging.aside(path)
+    renderer = _renderer(content, style, write_file(call, content, staged, path.stem, progress))
+    if renderer is not None and not save_beside(as_qml(renderer, content.wkb_type), staged, path):
+        call.warn(f"The style is not saved, so as not to replace your own '{path.with_suffix('.qml').name}'.")
+    call.staging.on_publish(output, lambda: load_when_done(call, output, move_into_place(staged, path), renderer))
+
+
+def _to_geopackage(
+    call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress
+) -> None:
+    destination, staged = call.destinations[output], call.staging.aside(path)
+    named = [other.table for other in call.destinations.values() if other.path == path and other.table]
+    taken = call.staging.tables.setdefault(path, named)
+    table = geopackage.table_name(
+        destination, path, call.algorithm.name() if output == "OUTPUT" else output.lower(), taken
+    )
+    taken.append(table)
+    renderer = _renderer(content, style, write_file(call, content, staged, table, progress))
+    qml = None if renderer is None else as_qml(renderer, content.wkb_type)
+    geopackage.store(staged, None, table, qml)
+
+    def publish() -> str:
+        location = geopackage.publish_table(staged, path, table, qml)
+        if len(set(taken)) > 1:
+            location = f"{path}|layername={table}"
+        if destination.in_memory:
+            layer = QgsVectorLayer(location, call.algorithm.parameterDefinition(output).description(), "ogr")
+            location = call.context.temporaryLayerStore().addMapLayer(layer).id()
+        return load_when_done(call, output, location, renderer)
+
+    call.staging.on_publish(output, publish, may_fail=path.exists())

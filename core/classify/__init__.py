@@ -1,1 +1,0 @@
-"""What the classifiers share: design, balancing, fitting, validation and the model."""

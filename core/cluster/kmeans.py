@@ -1,0 +1,225 @@
+"""K-means clustering by attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from ..base import limits
+from ..base.arrays import Floats, Ints, as_columns, column_names, inverse_order, row_hashes
+from ..base.errors import InputError, counted
+from ..base.libraries import require
+from ..base.progress import Progress, in_threads, interruptibly, part, silent, slices
+from ..base.threads import single_threaded_algebra, thread_pools
+from ..data.familiarity import Familiarity
+from ..data.scaling import Scaling, check_variation
+from .elbow import elbow
+from .profiles import Profiles, size_ranks
+from .silhouette import mean_silhouettes
+
+K_METHODS = ("elbow", "silhouette")
+SAMPLE_ROWS = 10_000
+SILHOUETTE_ROWS = 5_000
+_CURVE_STARTS = 4
+_FINALISTS = 3
+
+
+@dataclass(frozen=True)
+class ClusterModel:
+    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first."""
+
+    fields: tuple[str, ...]
+    scaling: Scaling
+    centres: Floats
+    descriptions: tuple[str, ...]
+    familiarity: Familiarity
+
+    def assign(self, values: Floats, progress: Progress = silent) -> tuple[Ints, Floats]:
+        """Each row's cluster, numbered from 1, and its distance from that centre."""
+        labels, squared = _nearest_centres(self.scaling.apply(values), self.centres, progress)
+        return labels + 1, np.sqrt(squared)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The figure by which the number of clusters was chosen."""
+
+    method: str
+    counts: Ints
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """`cluster` runs from 1 for the largest. Distances and sums of squares are in scaled units."""
+
+    cluster: Ints
+    distance: Floats
+    wcss: float
+    explained: float
+    silhouette: float
+    profiles: Profiles
+    curve: Curve | None
+    model: ClusterModel
+    warnings: tuple[str, ...]
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.profiles.sizes)
+
+
+@single_threaded_algebra()
+def kmeans_cluster(
+    values: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    n_clusters: int | None = None,
+    method: str = "elbow",
+    max_clusters: int = 12,
+    starts: int = 20,
+    max_iter: int = 300,
+    scale: bool = True,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Clustering:
+    """Group rows with similar values into `n_clusters`, or into as many as `method` chooses."""
+    table = as_columns(values)
+    fields = column_names(names, table.shape[1])
+    if method not in K_METHODS:
+        raise InputError("The method of choosing the number of clusters must be 'elbow' or 'silhouette'.")
+    warnings = check_variation(table, fields)
+    scaling = Scaling.learn(table, enabled=scale)
+    rows = _Rows(scaling.apply(table), n_clusters or max_clusters + 1, max_iter, seed)
+    rows.check_count(n_clusters or 2, n_clusters or max_clusters)
+
+    curve, chosen_centres = None, []
+    if n_clusters is None:
+        curve, centres = _choose(rows, method, max_clusters, min(starts, _CURVE_STARTS), part(progress, 0, 0.6))
+        n_clusters, chosen_centres = len(centres), [centres]
+        if n_clusters == max_clusters:
+            warnings += (f"The choice fell on the most clusters tried ({max_clusters}). Try a higher maximum.",)
+    progress = part(progress, 0.6 if curve else 0, 1)
+    centres, converged = rows.settle(
+        rows.starts([n_clusters], starts, part(progress, 0, 0.5))[0] + chosen_centres, part(progress, 0.5, 0.8)
+    )
+    if not converged:
+        warnings += (f"K-means did not converge in {counted(max_iter, 'iteration')}. Raise the iteration limit.",)
+
+    labels, squared = _nearest_centres(rows.scaled, centres, part(progress, 0.8, 0.9))
+    ranks = size_ranks(rows.scaled, labels)
+    labels, centres = ranks[labels], centres[inverse_order(ranks)]
+    profiles = Profiles.of(table, labels, fields)
+    model = ClusterModel(tuple(fields), scaling, centres, tuple(profiles.descriptions()), Familiarity.learn(table))
+    silhouette = mean_silhouettes(rows.scaled[rows.judged], [labels[rows.judged]], part(progress, 0.9, 1))[0]
+    wcss = float(squared.sum())
+    return Clustering(
+        labels + 1, np.sqrt(squared), wcss, 1 - wcss / rows.total, float(silhouette), profiles, curve, model, warnings
+    )
+
+
+class _Rows:
+    """The scaled rows, and the samples of them on which starts are tried and silhouettes measured."""
+
+    def __init__(self, scaled: Floats, most_clusters: int, max_iter: int, seed: int) -> None:
+        self.kmeans: Any = require("sklearn.cluster", "k-means clustering").KMeans
+        self.threads = thread_pools("sklearn.cluster")
+        self.scaled, self.max_iter = scaled, max_iter
+        self.rng = np.random.default_rng(seed)
+        hashes = row_hashes(scaled)
+        order = np.argsort(hashes)
+        self.distinct = 1 + int(np.count_nonzero(np.diff(hashes[order])))
+        self.judged = _evenly(order, SILHOUETTE_ROWS)
+        spread = _nearest_centres(scaled, np.einsum("ij->j", scaled)[None] / len(scaled), silent)[1]
+        self.total = float(spread.sum())
+        size = max(SAMPLE_ROWS, 100 * most_clusters)
+        if len(scaled) <= 2 * size:
+            self.sample, self.weight = scaled[order], None
+        else:
+            # Far rows are drawn more often and weigh less, so that a small remote cluster is not missed.
+            chance = (1 / len(scaled) + spread[order] / self.total) * size / 2
+            drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + self.rng.random()), prepend=0))
+            self.sample, self.weight = scaled[order[drawn]], 1 / np.minimum(chance[drawn], 1)
+            if len(np.unique(hashes[order[drawn]])) < min(most_clusters, self.distinct):
+                _, first, copies = np.unique(hashes, return_index=True, return_counts=True)
+                self.sample, self.weight = scaled[first], copies.astype(float)
+
+    def check_count(self, fewest: int, most: int) -> None:
+        if not 1 <= most <= limits.CLUSTERS:
+            raise InputError(f"The number of clusters must be between 1 and the limit of {limits.CLUSTERS:,}.")
+        if fewest > self.distinct:
+            raise InputError(
+                f"{fewest} clusters cannot be made from {counted(self.distinct, 'distinct row')} of values. "
+                "Ask for fewer clusters, or add fields."
+            )
+
+    def starts(self, counts: Sequence[int], starts: int, progress: Progress) -> list[list[Floats]]:
+        """For each number of clusters, the centres that the best of its fresh starts reach on the sample."""
+        batches = [run.stop - run.start for run in slices(starts, 5)]
+        jobs = [(count, size, int(self.rng.integers(2**31))) for count in counts for size in batches]
+
+        def fit(job: tuple[int, int, int]) -> Any:
+            # One core each: on so few rows, scikit-learn's threads mostly wait for each other.
+            with self.threads.limit(limits=1, user_api="openmp"):
+                model = self.kmeans(job[0], n_init=job[1], max_iter=self.max_iter, random_state=job[2])
+                return model.fit(self.sample, sample_weight=self.weight)
+
+        fits = in_threads(fit, jobs, progress)
+        ranked = (sorted(fits[run], key=lambda fit: fit.inertia_) for run in slices(len(jobs), len(batches)))
+        return [[fit.cluster_centers_ for fit in best[:_FINALISTS]] for best in ranked]
+
+    def settle(self, candidates: list[Floats], progress: Progress) -> tuple[Floats, bool]:
+        """Run the candidate that suits all the rows best to its end on all of them."""
+        best = min(
+            candidates, key=lambda centres: _nearest_centres(self.scaled, centres, lambda _: progress(0))[1].sum()
+        )
+        model = self.kmeans(
+            len(best), init=best, n_init=1, max_iter=self.max_iter, tol=0 if self.weight is None else 1e-5
+        )
+
+        def fit() -> None:
+            with self.threads.limit(limits=1 if self.weight is None else None, user_api="openmp"):
+                model.fit(self.sample if self.weight is None else self.scaled)
+
+        interruptibly(fit, progress)
+        return model.cluster_centers_, model.n_iter_ < self.max_iter
+
+    def wcss(self, centres: Floats) -> float:
+        squared = _nearest_centres(self.sample, centres, silent)[1]
+        return float(squared.sum() if self.weight is None else squared @ self.weight)
+
+
+def _choose(rows: _Rows, method: str, most: int, starts: int, progress: Progress) -> tuple[Curve, Floats]:
+    """The curve over the numbers of clusters, and the centres at the number chosen from it."""
+    # The elbow needs one count more, to judge the last; the silhouette needs a cluster with two rows.
+    last = min(most + 1, rows.distinct) if method == "elbow" else min(most, rows.distinct, max(len(rows.scaled) - 1, 2))
+    counts = np.arange(2, max(last, 2) + 1)
+    fits = [best[0] for best in rows.starts(counts.tolist(), starts, part(progress, 0, 0.9))]
+    if method == "silhouette":
+        judged = rows.scaled[rows.judged]
+        scores = mean_silhouettes(
+            judged, [_nearest_centres(judged, fit, silent)[0] for fit in fits], part(progress, 0.9, 1)
+        )
+        return Curve(method, counts, scores), fits[int(scores.argmax())]
+    counts, scores = np.append(1, counts), np.array([rows.total, *map(rows.wcss, fits)])
+    return Curve(method, counts[:most], scores[:most]), fits[min(elbow(counts, scores), most) - 2]
+
+
+def _evenly(order: Ints, count: int) -> Ints:
+    return order if len(order) <= count else order[np.linspace(0, len(order) - 1, count).astype(int)]
+
+
+def _nearest_centres(scaled: Floats, centres: Floats, progress: Progress) -> tuple[Ints, Floats]:
+    labels, squared = np.empty(len(scaled), dtype=np.intp), np.empty(len(scaled))
+
+    def assign(rows: slice) -> None:
+        distances = cdist(scaled[rows], centres, "sqeuclidean")
+        labels[rows] = distances.argmin(axis=1)
+        squared[rows] = np.take_along_axis(distances, labels[rows, None], axis=1)[:, 0]
+
+    in_threads(assign, list(slices(len(scaled), max(1_000, 200_000 // len(centres)))), progress)
+    return labels, squared

@@ -1,0 +1,58 @@
+"""What each cluster is like, for K-Means and for regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Floats, Ints, inverse_order
+from ..data.scaling import Scaling
+
+_NOTABLE = 0.4  # standard deviations from the layer's mean
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Each cluster's size, and its means in the fields' own units."""
+
+    fields: tuple[str, ...]
+    sizes: Ints
+    means: Floats
+    layer: Scaling
+
+    @classmethod
+    def of(cls, values: Floats, labels: Ints, fields: Sequence[str]) -> Profiles:
+        return cls(tuple(fields), np.bincount(labels), cluster_means(values, labels), Scaling.learn(values))
+
+    @property
+    def standardised(self) -> Floats:
+        return self.layer.apply(self.means)
+
+    def descriptions(self) -> list[str]:
+        """Each cluster in a few words: the two fields in which it stands out most."""
+        return [
+            ", ".join(
+                f"{'very ' * int(abs(row[at]) > 2)}{'high' if row[at] > 0 else 'low'} {self.fields[at]}"
+                for at in np.argsort(-np.abs(row), kind="stable")[:2]
+                if abs(row[at]) >= _NOTABLE
+            )
+            or "near average"
+            for row in self.standardised
+        ]
+
+
+def cluster_means(values: Floats, labels: Ints) -> Floats:
+    sums = np.column_stack([np.bincount(labels, column) for column in values.T])
+    return np.asarray(sums / np.maximum(np.bincount(labels), 1)[:, None])
+
+
+def within_squares(values: Floats, labels: Ints) -> float:
+    """The within-cluster sum of squares."""
+    return float(((values - cluster_means(values, labels)[labels]) ** 2).sum())
+
+
+def size_ranks(values: Floats, labels: Ints) -> Ints:
+    """Each cluster's rank by size from 0 for the largest; equal sizes go by their means."""
+    return inverse_order(np.lexsort([*cluster_means(values, labels).T[::-1], -np.bincount(labels)]))

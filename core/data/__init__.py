@@ -1,0 +1,1 @@
+"""Features as the methods take them: numbers, categories and locations."""

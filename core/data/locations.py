@@ -1,0 +1,187 @@
+"""Where features are, in a form in which distances are metres."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..base.arrays import Array, Floats, as_columns
+from ..base.errors import InputError
+from ..base.libraries import require
+from .sites import Sites
+
+EARTH_RADIUS = 6_371_008.8
+FARTHEST = 1e11  # a coordinate beyond this is a placeholder, and would drown all real distances in rounding
+METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Lines or polygons as WKB in their own coordinates, for finding which ones touch."""
+
+    wkb: Array
+    metres_per_unit: float = 1.0
+    world_width: float | None = None  # the span of x after which the map repeats, if it does
+
+
+class Locations:
+    """The features' points, and their shapes and ids where they have them.
+
+    Points are metres: x and y in the plane, or x, y and z on the sphere. They are found on first use, because
+    touching polygons and weights files need no centroids.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        find_points: Callable[[], Floats] | None,
+        shapes: Shapes | None = None,
+        ids: Array | None = None,
+    ) -> None:
+        self.count = count
+        self._find_points = find_points
+        self.shapes = shapes
+        self.ids = ids
+
+    @classmethod
+    def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
+        """Points in the plane, in metres."""
+        points = _two_columns(xy)
+        return cls(len(points), lambda: points, ids=None if ids is None else np.asarray(ids))
+
+    @classmethod
+    def lonlat(cls, degrees: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
+        """Points as longitude and latitude, measured on the sphere."""
+        points = onto_sphere(_two_columns(degrees))
+        return cls(len(points), lambda: points, ids=None if ids is None else np.asarray(ids))
+
+    @classmethod
+    def of_shapes(cls, geometries: Any) -> Locations:
+        """Shapely lines or polygons in a projection in metres."""
+        shapely = require("shapely", "reading shapes")
+        shapes = np.asarray(geometries, dtype=object)
+        return cls(
+            len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(shapely.to_wkb(shapes))
+        )
+
+    @cached_property
+    def points(self) -> Floats:
+        if self._find_points is None:
+            raise InputError("This analysis needs the features' locations. Give their coordinates.")
+        return self._find_points()
+
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites.of(self.points)
+
+    @property
+    def has_points(self) -> bool:
+        """False for a plain table, whose features a weights file can still link."""
+        return self._find_points is not None
+
+    @property
+    def on_sphere(self) -> bool:
+        return bool(self.points.shape[1] == 3)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, rows: Array) -> Locations:
+        """Some of the features, by mask or by position."""
+        return Locations(
+            int(rows.sum()) if rows.dtype == bool else len(rows),
+            (lambda: self.points[rows]) if self.has_points else None,
+            self.shapes and replace(self.shapes, wkb=self.shapes.wkb[rows]),
+            None if self.ids is None else self.ids[rows],
+        )
+
+    def followed_by(self, other: Locations) -> Locations:
+        """These features and then the others, which must be in the same coordinates."""
+        shapes = self.shapes and other.shapes and replace(self.shapes, wkb=np.append(self.shapes.wkb, other.shapes.wkb))
+        ids = None if self.ids is None or other.ids is None else np.append(self.ids, other.ids)
+        return Locations(
+            self.count + other.count,
+            (lambda: np.vstack([self.points, other.points])) if self.has_points and other.has_points else None,
+            shapes,
+            ids,
+        )
+
+    def metres(self, straight: Any, out: Floats | None = None) -> Any:
+        """Distances over the ground from straight-line distances between points."""
+        if not self.on_sphere:
+            return straight
+        arcs = np.asarray(np.divide(straight, 2 * EARTH_RADIUS, out=out))  # one array for all the steps: links are many
+        np.arcsin(np.minimum(arcs, 1, out=arcs), out=arcs)
+        return np.multiply(arcs, 2 * EARTH_RADIUS, out=arcs)
+
+    def straight(self, metres: float) -> float:
+        """The straight-line distance between points that are so far apart over the ground."""
+        if not self.on_sphere:
+            return metres
+        return float(2 * EARTH_RADIUS * np.sin(min(metres / (2 * EARTH_RADIUS), np.pi / 2)))
+
+    def between(self, first: Array, second: Array) -> Floats:
+        """The metres between pairs of features."""
+        gaps = self.points.take(first, axis=0) - self.points.take(second, axis=0)
+        return np.asarray(self.metres(np.sqrt(np.einsum("ij,ij->i", gaps, gaps))))
+
+    def flat(self) -> Floats:
+        """The points on a flat map with north up, for plots and rough sizes."""
+        if not self.on_sphere:
+            return self.points
+        x, y, z = self.points.T
+        middle = np.arctan2(np.nanmean(y), np.nanmean(x))
+        longitude = (np.arctan2(y, x) - middle + np.pi) % (2 * np.pi) - np.pi
+        latitude = np.arctan2(z, np.hypot(x, y))
+        return np.asarray(EARTH_RADIUS * np.column_stack([longitude * np.cos(np.nanmean(latitude)), latitude]))
+
+
+type LocationsLike = Locations | ArrayLike
+
+
+def as_locations(locations: LocationsLike | None, count: int | None = None) -> Locations:
+    """Accept plain x and y in metres, or nothing where a method may do without, wherever locations are asked for."""
+    if locations is None:
+        return Locations(count or 0, None)
+    found = locations if isinstance(locations, Locations) else Locations.planar(locations)
+    if count is not None and len(found) != count:
+        raise InputError(f"There are {len(found):,} locations for {count:,} rows of values. Give one for each row.")
+    return found
+
+
+def onto_sphere(degrees: Floats) -> Floats:
+    """Longitude and latitude as x, y and z in metres."""
+    if (np.abs(degrees[:, 0]) > 540).any():
+        raise InputError(
+            f"A longitude is {np.nanmax(np.abs(degrees[:, 0])):,.6g} degrees east or west. Set the layer's real CRS, "
+            "or remove such placeholders."
+        )
+    if (np.abs(degrees[:, 1]) > 90.000001).any():
+        raise InputError(
+            "The coordinates should be longitude and latitude, but a latitude is "
+            f"{np.nanmax(np.abs(degrees[:, 1])):,.6g}. "
+            "Set the layer's real CRS, or swap x and y."
+        )
+    # One spelling for the antimeridian and for each pole, so that points there coincide exactly.
+    longitude = np.radians(np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0]))
+    latitude = np.radians(degrees[:, 1])
+    ring = np.where(np.abs(degrees[:, 1]) >= 90, 0, np.cos(latitude))
+    return EARTH_RADIUS * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _two_columns(coordinates: ArrayLike) -> Floats:
+    points = as_columns(coordinates)
+    if points.shape[1] != 2:
+        raise InputError("Locations need two columns: x and y.")
+    check_coordinates(points)
+    return points
+
+
+def check_coordinates(coordinates: Floats) -> None:
+    if not (np.abs(coordinates) < FARTHEST).all():
+        raise InputError("Some coordinates are missing or far too large to be real. Correct or remove those features.")

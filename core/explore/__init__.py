@@ -1,0 +1,1 @@
+"""Methods that describe a layer: lags and hot spots, each with its report."""

@@ -1,0 +1,1 @@
+"""Methods that find the features that do not fit, each with its report."""

@@ -1,0 +1,204 @@
+"""The local outlier factor: how much emptier a feature's surroundings are than its neighbours'."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.arrays import Flags, Floats, as_columns, column_names
+from ...base.errors import InputError
+from ...base.progress import Progress, part, silent
+from ...data.locations import Locations, as_locations
+from ...data.scaling import Scaling, check_variation
+from ...data.sites import Sites, rounding_of
+from ...weights import search
+from ...weights.build import build_weights, check_islands, link_metres, weights_by_rule, with_distance
+from ...weights.files import file_kind
+from ...weights.graph import Weights
+from ...weights.spec import Neighbours
+
+METRICS = ("euclidean", "manhattan")
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """`score` is about 1 if ordinary, and larger if isolated. An island has NaN and is an outlier."""
+
+    score: Floats
+    is_outlier: Flags
+    cutoff: float
+    compared_with: str
+    warnings: tuple[str, ...]
+
+
+def spatial_lof(
+    locations: Locations | ArrayLike,
+    neighbours: Any = None,
+    *,
+    file_distances: bool = False,
+    reference: Locations | ArrayLike | None = None,
+    threshold: float = 1.5,
+    contamination: float | None = None,
+    progress: Progress = silent,
+) -> Isolation:
+    """Score isolation on the map, or with `file_distances` by the values in a GWT file, such as travel times.
+
+    With a `reference`, each feature is scored against that alone. `contamination` flags that share of the features
+    in place of `threshold`.
+    """
+    rule = Neighbours(k=20) if neighbours is None else neighbours
+    visitors = None if reference is None else as_locations(locations)
+    residents = as_locations(locations if reference is None else reference)
+    searching = part(progress, 0, 0.8)
+    if file_distances:
+        weights, lengths = _file_distances(residents, visitors, rule, searching)
+    elif isinstance(rule, Neighbours) and (rule.by_count or rule.by_distance):
+        weights, lengths = _nearest_on_map(residents, visitors, rule, searching)
+    else:
+        weights = _listed(residents, visitors, rule, searching)
+        lengths = link_metres(weights, residents if visitors is None else residents.followed_by(visitors))
+    check_islands(weights)
+    if weights.rule and weights.rule.kind == "file":
+        weights, lengths = _nearest_in_file(weights, lengths, weights.rule.k, len(residents))
+
+    farthest = weights.site_reduce(np.maximum, lengths)
+    if file_distances:
+        farthest[farthest == 0] = np.median(farthest[farthest > 0]) if farthest.any() else 1
+    else:
+        k = rule.k if isinstance(rule, Neighbours) else 20
+        _widen_stacks(farthest, weights, residents, k, rule.distance if getattr(rule, "by_distance", False) else None)
+    progress(0.9)
+    return _isolation(weights, lengths, farthest, 0 if visitors is None else len(residents), threshold, contamination)
+
+
+def attribute_lof(
+    values: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    k: int = 20,
+    metric: str = "euclidean",
+    scale: bool = True,
+    reference: ArrayLike | None = None,
+    threshold: float = 1.5,
+    contamination: float | None = None,
+    progress: Progress = silent,
+) -> Isolation:
+    """Score how unusual each row's values are, among the `k` most similar rows (of `reference`, if given)."""
+    if metric not in METRICS:
+        raise InputError("The metric must be 'euclidean' or 'manhattan'.")
+    known = as_columns(values if reference is None else reference)
+    warnings = check_variation(known, column_names(names, known.shape[1]))
+    scaling = Scaling.learn(known, enabled=scale)
+    sites = Sites.of(scaling.apply(known), norm=2 if metric == "euclidean" else 1)
+    visitors = None if reference is None else scaling.apply(as_columns(values))
+    weights = search.nearest(sites, k, part(progress, 0, 0.9), visitors)
+    lengths = np.asarray(weights.lengths)
+    farthest = weights.site_reduce(np.maximum, lengths)
+    stacks = np.flatnonzero(farthest[: len(sites)] <= sites.rounding)
+    farthest[stacks] = _to_kth_distinct(sites, sites.points[stacks], k)
+    result = _isolation(weights, lengths, farthest, 0 if reference is None else len(known), threshold, contamination)
+    return replace(result, compared_with=f"the {k} features with the most similar values", warnings=warnings)
+
+
+def _nearest_on_map(
+    residents: Locations, visitors: Locations | None, rule: Neighbours, progress: Progress
+) -> tuple[Weights, Floats]:
+    """The K nearest, cut off at the band if there is one. Kernels play no part: LOF works on the distances."""
+    k = max(1, min(rule.k, len(residents) - 1)) if rule.by_distance else rule.k
+    weights = weights_by_rule(residents, Neighbours(k=k), progress, visitors)
+    if rule.by_distance:
+        band = with_distance(replace(rule, kind="band"), residents, lambda _: progress(1))
+        reach = (band.distance or 0) + residents.sites.slack(band.distance or 0)
+        weights = replace(weights.keeping(np.asarray(weights.lengths) <= reach), rule=band)
+    return weights, np.asarray(weights.lengths)
+
+
+def _listed(residents: Locations, visitors: Locations | None, neighbours: Any, progress: Progress) -> Weights:
+    """Neighbours that touch or that are given, all counting alike."""
+    if isinstance(neighbours, Neighbours):
+        weights = weights_by_rule(residents, neighbours, progress, visitors)
+    elif visitors is None:
+        weights = build_weights(residents, neighbours, count=len(residents))
+    else:
+        raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
+    return weights.reweighted(np.ones(weights.matrix.nnz))
+
+
+def _file_distances(
+    residents: Locations, visitors: Locations | None, rule: Any, progress: Progress
+) -> tuple[Weights, Floats]:
+    if not isinstance(rule, Neighbours) or not rule.path or file_kind(rule.path) != "gwt":
+        raise InputError(
+            "Distances must come from a GWT weights file: a GAL has no values, and those in a KWT or SWM are weights, "
+            "which fall with distance. Choose a GWT file, or measure by location."
+        )
+    weights = _listed(residents, visitors, replace(rule, kind="file", use_file_values=False), progress)
+    return weights, np.asarray(weights.lengths)
+
+
+def _nearest_in_file(weights: Weights, lengths: Floats, k: int, residents: int) -> tuple[Weights, Floats]:
+    """Cut a full table or a band to the K nearest, or density would cancel. A file of so many nearest is kept whole."""
+    counts = np.diff(weights.matrix.indptr)
+    if counts.max() <= k or ((counts == counts[0]).all() and counts[0] < residents - 1):
+        return weights, lengths
+    ranked = lengths[np.lexsort([lengths, weights.link_sources()])]
+    kept = lengths <= weights.for_links(ranked[weights.matrix.indptr[:-1] + np.minimum(counts, k) - 1])
+    note = f"The weights file gives some features more than K neighbours, so each keeps its {k} nearest."
+    return replace(weights.keeping(kept), notes=(*weights.notes, note)), lengths[kept]
+
+
+def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, k: int, band: float | None) -> None:
+    """Give a stack that fills its own neighbourhood the reach of a single feature there, not an infinite density."""
+    rounding = rounding_of(residents.points)
+    sites_of_residents = weights.site[: len(residents)]
+    stacked = np.flatnonzero((farthest[sites_of_residents] <= rounding) & ~weights.is_island[: len(residents)])
+    if len(stacked):
+        stacks, example = np.unique(sites_of_residents[stacked], return_index=True)
+        reach = residents.metres(_to_kth_distinct(residents.sites, residents.points[stacked[example]], k))
+        farthest[stacks] = np.minimum(reach, band or np.inf)
+
+
+def _to_kth_distinct(sites: Sites, points: Floats, k: int) -> Floats:
+    if len(sites) == 1:
+        raise InputError("All the features are at the same location, so none is more isolated. Check the layer.")
+    return np.asarray(sites.tree.query(points, [min(k + 1, len(sites))], p=sites.norm)[0][:, 0])
+
+
+def _isolation(
+    weights: Weights,
+    lengths: Floats,
+    farthest: Floats,
+    reference_count: int,
+    threshold: float,
+    contamination: float | None,
+) -> Isolation:
+    targets = weights.matrix.indices
+    mean_reach = weights.site_means(lambda run: np.maximum(farthest.take(targets[run]), lengths[run]))[weights.site]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        density = np.where(weights.is_island, 0, 1 / mean_reach)
+        score = weights.lag(density) * mean_reach
+        if weights.is_island.any():  # in a one-way file an island can be somebody's neighbour, and has no density
+            score /= weights.lag(1.0 * ~weights.is_island)
+    if contamination is not None:
+        threshold = _cutoff_for_share(score[:reference_count] if reference_count else score, contamination)
+    score = score[reference_count:]
+    compared_with = str(weights)
+    if weights.rule and weights.rule.by_distance:
+        compared_with = f"up to {weights.rule.k} of {weights}"
+    islands = int(np.isnan(score).sum())
+    note = f"Islands (features with no neighbours): {islands:,}. They have no score and count as outliers."
+    # The margin keeps equal scores together, whatever rounding has done to them.
+    is_outlier = ~(score <= threshold * (1 + 1e-9))
+    return Isolation(score, is_outlier, float(threshold), compared_with, weights.notes + ((note,) if islands else ()))
+
+
+def _cutoff_for_share(score: Floats, share: float) -> float:
+    """The score above which that share of the features lies, islands included."""
+    if not 0 < share < 1:
+        raise InputError("The share of outliers (contamination) must lie between 0 and 1, such as 0.05 for 5%.")
+    scored = np.sort(score[~np.isnan(score)])
+    return float(scored[np.clip(len(score) - round(share * len(score)) - 1, 0, len(scored) - 1)])

@@ -1,0 +1,1 @@
+"""The pipeline that every learner goes through: features, target, learner, formula, model."""

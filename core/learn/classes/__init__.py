@@ -1,0 +1,1 @@
+"""Classes as a target: their predictions, scores, balancing and report."""

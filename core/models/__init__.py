@@ -1,0 +1,1 @@
+"""The learners, each with its formula and its part of the report."""

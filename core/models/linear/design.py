@@ -1,0 +1,135 @@
+"""Turning fields into a model's terms: scaling, lags, powers and one-hot categories."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from ...base import limits
+from ...base.arrays import Flags, Floats, Ints
+from ...base.errors import InputError
+from ...data.scaling import Scaling
+from ...learn.predictors import Fields, Predictors
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The columns of the design, in order: constant, fields, their products, lags, categories."""
+
+    fields: Fields
+    degree: int = 1
+    intercept: bool = True
+
+    def check_size(self, rows: int) -> None:
+        """Refuse an expansion that is too large, before any of it is made."""
+        direct = len(self.fields.direct)
+        count = math.comb(direct + min(self.degree, limits.TERMS), direct) - (not self.intercept)
+        count += len(self.fields.lagged) + len(self.indicators)
+        if count > limits.TERMS:
+            raise InputError(
+                f"The model would have {count:,} terms, and the limit is {limits.TERMS:,}. Lower the degree, or use "
+                "fewer fields or categories."
+            )
+        if count * rows > limits.DESIGN_CELLS:
+            raise InputError(
+                f"{count:,} terms for {rows:,} rows are past the limit of {limits.DESIGN_CELLS:,} values. Use fewer "
+                "terms, fewer features or less oversampling."
+            )
+
+    @cached_property
+    def products(self) -> list[tuple[int, ...]]:
+        """The direct fields that are multiplied in each polynomial term."""
+        fields = range(len(self.fields.direct))
+        return [term for size in range(2, self.degree + 1) for term in combinations_with_replacement(fields, size)]
+
+    @cached_property
+    def indicators(self) -> list[tuple[int, int]]:
+        """The category field and level of each one-hot column. The commonest level is the baseline and has none."""
+        return [
+            (at, level)
+            for at, field in enumerate(self.fields.categories)
+            for level in range(len(field.levels))
+            if level != field.shares.argmax() or (at == 0 and not self.intercept)
+        ]
+
+    @cached_property
+    def names(self) -> list[str]:
+        direct, categories = self.fields.direct, self.fields.categories
+        return [
+            *["constant"] * self.intercept,
+            *direct,
+            *(
+                " * ".join(direct[at] + f"^{power}" * (power > 1) for at, power in Counter(term).items())
+                for term in self.products
+            ),
+            *(f"SLX-{name}" for name in self.fields.lagged),
+            *(f"{categories[at].name}={categories[at].levels[level]}" for at, level in self.indicators),
+        ]
+
+    @property
+    def is_indicator(self) -> Flags:
+        return np.arange(len(self.names)) >= len(self.names) - len(self.indicators)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The terms, with the statistics learned from the training rows. An island's lag is the field's mean."""
+
+    terms: Terms
+    means: Floats
+    scaling: Scaling
+    product_scaling: Scaling
+
+    @classmethod
+    def learn(cls, terms: Terms, training: Predictors, *, scale: bool) -> Design:
+        statistics = Scaling.learn(training.values)
+        scaling = statistics if scale else Scaling.learn(training.values, enabled=False)
+        count = len(terms.products)
+        design = cls(terms, statistics.centre, scaling, Scaling(np.zeros(count), np.ones(count)))
+        if not (scale and count):
+            return design
+        return replace(design, product_scaling=Scaling.learn(design._products(design.numbers(training))))
+
+    def numbers(self, predictors: Predictors) -> Floats:
+        """The direct fields and then the lags, each scaled by its field's mean and deviation."""
+        fields = self.terms.fields
+        direct, lagged = fields.places(fields.direct), fields.places(fields.lagged)
+        numbers = np.empty((len(predictors), len(direct) + len(lagged)), order="F")
+        sources = [*(predictors.values[:, at] for at in direct), *predictors.lags.T]
+        for column, source, field in zip(numbers.T, sources, direct + lagged):
+            np.subtract(source, self.scaling.centre[field], out=column)
+            column[np.isnan(column)] = self.means[field] - self.scaling.centre[field]
+            column /= self.scaling.spread[field]
+        return numbers
+
+    def expand(self, numbers: Floats, codes: Ints) -> Floats:
+        """The design matrix. An unknown category counts as the average of the known ones."""
+        terms, direct = self.terms, len(self.terms.fields.direct)
+        matrix = np.empty((len(numbers), len(terms.names)), order="F")
+        columns = iter(matrix.T)
+        products = self.product_scaling.apply(self._products(numbers))
+        for values in [*[1.0] * terms.intercept, *numbers.T[:direct], *products.T, *numbers.T[direct:]]:
+            next(columns)[:] = values
+        for (at, level), column in zip(terms.indicators, columns):
+            column[:] = np.where(codes[:, at] < 0, terms.fields.categories[at].shares[level], codes[:, at] == level)
+        return matrix
+
+    def matrix(self, predictors: Predictors) -> Floats:
+        return self.expand(self.numbers(predictors), predictors.codes)
+
+    def _products(self, numbers: Floats) -> Floats:
+        products = np.ones((len(numbers), len(self.terms.products)), order="F")
+        with np.errstate(over="ignore"):
+            for column, term in zip(products.T, self.terms.products):
+                for at in term:
+                    column *= numbers[:, at]
+        if not (np.abs(products) < 1e140).all():
+            raise InputError(
+                "The powers of the fields are too large to compute. Lower the degree, or scale the fields."
+            )
+        return products

@@ -1,0 +1,1 @@
+"""SLX Classify and Logistic Regression, and the logistic fit that serves both."""
