@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import accumulate, pairwise
 
 type Progress = Callable[[float], None]
 
@@ -18,6 +19,22 @@ def silent(fraction: float) -> None:
 def part(progress: Progress, start: float, end: float) -> Progress:
     """The progress of a step that runs from `start` to `end` of the whole."""
     return lambda fraction: progress(start + (end - start) * fraction)
+
+
+def steps(progress: Progress, *costs: float) -> list[Progress]:
+    """The progress of each of several steps in turn, which share the whole by their costs.
+
+    >>> reading, fitting = steps(print, 1, 3)
+    >>> fitting(0.5)
+    0.625
+    """
+    marks = [done / sum(costs) for done in accumulate(costs, initial=0)]
+    return [part(progress, start, end) for start, end in pairwise(marks)]
+
+
+def in_turn[Item](items: Sequence[Item], progress: Progress) -> Iterator[tuple[Item, Progress]]:
+    """Each item, with an equal share of the progress."""
+    return zip(items, steps(progress, *[1] * len(items))) if items else iter(())
 
 
 def slices(count: int, size: int, progress: Progress = silent) -> Iterator[slice]:
@@ -67,7 +84,7 @@ def side_by_side[Item, Result](
 ) -> list[Result]:
     """Do steps that report their own progress, up to `threads` at once. A cancel stops them all."""
     if threads < 2:
-        return [work(item, part(progress, at / len(items), (at + 1) / len(items))) for at, item in enumerate(items)]
+        return [work(item, step) for item, step in in_turn(items, progress)]
     done, abandoned = [0.0] * len(items), threading.Event()
 
     def step(at: int) -> Result:
