@@ -12,7 +12,7 @@ from .dialog import neighbours, params
 from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
-    from ..core.cluster.kmeans import ClusterModel
+    from ..core.cluster.model import ClusterModel
     from ..core.learn.model import Classifier
     from .run.call import Call
 
@@ -84,7 +84,7 @@ class ApplyModel(Algorithm):
         params.add_figures(self, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.cluster.kmeans import ClusterModel
+        from ..core.cluster.model import ClusterModel
         from ..core.model_file import load_model
 
         model = load_model(call.file("MODEL") or "")
@@ -92,7 +92,7 @@ class ApplyModel(Algorithm):
 
 
 def _assign(call: Call, model: ClusterModel) -> dict[str, Any]:
-    from ..core.learn.apply import apply_clusters
+    from ..core.cluster.model import apply_clusters
     from ..core.learn.apply_report import applied_report
     from .read import reading
     from .style import styles

@@ -53,7 +53,7 @@ class BuildWeights(Algorithm):
         params.add_figures(self, N_ISLANDS="Number of islands", N_COMPONENTS="Number of components")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.explore.reports import weights_report
+        from ..core.explore.weights_report import weights_report
         from ..core.weights.build import build_weights, link_metres
         from ..core.weights.export import save_weights
         from ..core.weights.files import WRITABLE, file_kind

@@ -86,7 +86,7 @@ class KMeansCluster(Algorithm):
 
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.kmeans import K_METHODS, kmeans_cluster
-        from ..core.cluster.reports import kmeans_report
+        from ..core.cluster.kmeans_report import kmeans_report
         from .read import reading
         from .style import styles
         from .write import documents, writing

@@ -69,7 +69,7 @@ class LocalMoran(Algorithm):
 
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.moran import CORRECTIONS, LISA_CLASSES, local_moran
-        from ..core.explore.reports import moran_report
+        from ..core.explore.moran_report import moran_report
         from .read import reading
         from .style import legends
         from .write import documents, writing

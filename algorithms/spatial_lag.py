@@ -52,7 +52,7 @@ class SpatialLag(Algorithm):
 
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.lag import STATISTICS, spatial_lag
-        from ..core.explore.reports import lag_report
+        from ..core.explore.lag_report import lag_report
         from .read import reading
         from .style import styles
         from .write import documents, writing

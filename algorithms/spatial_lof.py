@@ -74,7 +74,7 @@ class SpatialLof(Algorithm):
 
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.outliers.lof import METRICS, attribute_lof, spatial_lof
-        from ..core.explore.outliers.reports import lof_report
+        from ..core.explore.outliers.lof_report import lof_report
         from .read import reading
         from .style import legends
         from .write import documents, writing

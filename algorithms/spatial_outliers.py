@@ -54,7 +54,7 @@ class SpatialOutliers(Algorithm):
         import numpy as np
 
         from ..core.explore.outliers.misfits import METHODS, spatial_outliers
-        from ..core.explore.outliers.reports import misfit_report
+        from ..core.explore.outliers.misfits_report import misfits_report
         from .read import reading
         from .style import legends
         from .write import documents, writing
@@ -79,5 +79,5 @@ class SpatialOutliers(Algorithm):
             columns.append(Column.labels("top_field", np.where(is_island, -1, result.leading_field), fields))
             columns.append(Column("top_score", result.leading_score))
         writing.write(call, table, columns, legends.misfits("score" if len(fields) == 1 else "top_score"))
-        documents.report(call, table, misfit_report(result, table.feature_ids))
+        documents.report(call, table, misfits_report(result, table.feature_ids))
         return {"N_OUTLIERS": int(result.is_outlier.sum())}

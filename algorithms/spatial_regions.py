@@ -80,7 +80,7 @@ class SpatialRegions(Algorithm):
 
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.regions import spatial_regions
-        from ..core.cluster.reports import regions_report
+        from ..core.cluster.regions_report import regions_report
         from .read import reading
         from .style import styles
         from .write import documents, writing

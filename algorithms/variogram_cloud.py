@@ -88,8 +88,8 @@ class VariogramCloud(Algorithm):
         params.add_figures(self, N_PAIRS="Number of pairs", N_OUTLIERS="Number of outliers")
 
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.explore.outliers.reports import variogram_report
         from ..core.explore.outliers.variogram import variogram_cloud
+        from ..core.explore.outliers.variogram_report import variogram_report
         from .read import reading
         from .style import legends, styles
         from .write import documents, writing

@@ -9,7 +9,8 @@ import importlib
 from typing import Any
 
 _MODULES = {
-    "learn.apply": ("Features", "apply_classifier", "apply_clusters"),
+    "learn.apply": ("Features", "apply_classifier"),
+    "cluster.model": ("apply_clusters",),
     "models.sar.learner": ("effects_table", "sar_classify"),
     "models.linear.tables": ("coefficient_table", "fit_table"),
     "base.errors": ("InputError",),

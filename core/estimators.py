@@ -11,10 +11,11 @@ from .base.arrays import Array, Floats, Ints, as_columns, column_names
 from .base.errors import InputError, listing
 from .base.libraries import require
 from .cluster.kmeans import kmeans_cluster
-from .cluster.reports import kmeans_report
+from .cluster.kmeans_report import kmeans_report
+from .cluster.model import Assigned, apply_clusters
 from .data.categories import read_categories
 from .data.locations import Locations
-from .learn.apply import Assigned, Features, apply_classifier, apply_clusters
+from .learn.apply import Features, apply_classifier
 from .learn.model import Prediction
 from .learn.report import classification_report
 from .learn.workflow import Classification

@@ -14,7 +14,7 @@ import numpy as np
 from .base import limits
 from .base.arrays import Floats
 from .base.errors import InputError
-from .cluster.kmeans import ClusterModel
+from .cluster.model import ClusterModel
 from .data.categories import Label, label_key
 from .data.familiarity import Familiarity
 from .data.scaling import Scaling

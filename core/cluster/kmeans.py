@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from ..base import limits
 from ..base.arrays import Floats, Ints, as_columns, column_names, inverse_order, row_hashes
@@ -19,6 +18,7 @@ from ..base.threads import single_threaded_algebra, thread_pools
 from ..data.familiarity import Familiarity
 from ..data.scaling import Scaling, check_variation
 from .elbow import elbow
+from .model import ClusterModel, nearest_centres
 from .profiles import Profiles, size_ranks
 from .silhouette import mean_silhouettes
 
@@ -27,22 +27,6 @@ SAMPLE_ROWS = 10_000
 SILHOUETTE_ROWS = 5_000
 _CURVE_STARTS = 4
 _FINALISTS = 3
-
-
-@dataclass(frozen=True)
-class ClusterModel:
-    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first."""
-
-    fields: tuple[str, ...]
-    scaling: Scaling
-    centres: Floats
-    descriptions: tuple[str, ...]
-    familiarity: Familiarity
-
-    def assign(self, values: Floats, progress: Progress = silent) -> tuple[Ints, Floats]:
-        """Each row's cluster, numbered from 1, and its distance from that centre."""
-        labels, squared = _nearest_centres(self.scaling.apply(values), self.centres, progress)
-        return labels + 1, np.sqrt(squared)
 
 
 @dataclass(frozen=True)
@@ -110,7 +94,7 @@ def kmeans_cluster(
     if not converged:
         warnings += (f"K-means did not converge in {counted(max_iter, 'iteration')}. Raise the iteration limit.",)
 
-    labels, squared = _nearest_centres(rows.scaled, centres, part(progress, 0.8, 0.9))
+    labels, squared = nearest_centres(rows.scaled, centres, part(progress, 0.8, 0.9))
     ranks = size_ranks(rows.scaled, labels)
     labels, centres = ranks[labels], centres[inverse_order(ranks)]
     profiles = Profiles.of(table, labels, fields)
@@ -134,7 +118,7 @@ class _Rows:
         order = np.argsort(hashes)
         self.distinct = 1 + int(np.count_nonzero(np.diff(hashes[order])))
         self.judged = _evenly(order, SILHOUETTE_ROWS)
-        spread = _nearest_centres(scaled, np.einsum("ij->j", scaled)[None] / len(scaled), silent)[1]
+        spread = nearest_centres(scaled, np.einsum("ij->j", scaled)[None] / len(scaled))[1]
         self.total = float(spread.sum())
         size = max(SAMPLE_ROWS, 100 * most_clusters)
         if len(scaled) <= 2 * size:
@@ -175,7 +159,7 @@ class _Rows:
     def settle(self, candidates: list[Floats], progress: Progress) -> tuple[Floats, bool]:
         """Run the candidate that suits all the rows best to its end on all of them."""
         best = min(
-            candidates, key=lambda centres: _nearest_centres(self.scaled, centres, lambda _: progress(0))[1].sum()
+            candidates, key=lambda centres: nearest_centres(self.scaled, centres, lambda _: progress(0))[1].sum()
         )
         model = self.kmeans(
             len(best), init=best, n_init=1, max_iter=self.max_iter, tol=0 if self.weight is None else 1e-5
@@ -189,7 +173,7 @@ class _Rows:
         return model.cluster_centers_, model.n_iter_ < self.max_iter
 
     def wcss(self, centres: Floats) -> float:
-        squared = _nearest_centres(self.sample, centres, silent)[1]
+        squared = nearest_centres(self.sample, centres)[1]
         return float(squared.sum() if self.weight is None else squared @ self.weight)
 
 
@@ -201,9 +185,7 @@ def _choose(rows: _Rows, method: str, most: int, starts: int, progress: Progress
     fits = [best[0] for best in rows.starts(counts.tolist(), starts, part(progress, 0, 0.9))]
     if method == "silhouette":
         judged = rows.scaled[rows.judged]
-        scores = mean_silhouettes(
-            judged, [_nearest_centres(judged, fit, silent)[0] for fit in fits], part(progress, 0.9, 1)
-        )
+        scores = mean_silhouettes(judged, [nearest_centres(judged, fit)[0] for fit in fits], part(progress, 0.9, 1))
         return Curve(method, counts, scores), fits[int(scores.argmax())]
     counts, scores = np.append(1, counts), np.array([rows.total, *map(rows.wcss, fits)])
     return Curve(method, counts[:most], scores[:most]), fits[min(elbow(counts, scores), most) - 2]
@@ -211,15 +193,3 @@ def _choose(rows: _Rows, method: str, most: int, starts: int, progress: Progress
 
 def _evenly(order: Ints, count: int) -> Ints:
     return order if len(order) <= count else order[np.linspace(0, len(order) - 1, count).astype(int)]
-
-
-def _nearest_centres(scaled: Floats, centres: Floats, progress: Progress) -> tuple[Ints, Floats]:
-    labels, squared = np.empty(len(scaled), dtype=np.intp), np.empty(len(scaled))
-
-    def assign(rows: slice) -> None:
-        distances = cdist(scaled[rows], centres, "sqeuclidean")
-        labels[rows] = distances.argmin(axis=1)
-        squared[rows] = np.take_along_axis(distances, labels[rows, None], axis=1)[:, 0]
-
-    in_threads(assign, list(slices(len(scaled), max(1_000, 200_000 // len(centres)))), progress)
-    return labels, squared

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Flags, Floats
+from ..base.errors import counted
 from ..base.progress import slices
 from .scaling import Scaling
 
@@ -38,6 +39,14 @@ class Familiarity:
     def is_unfamiliar(self, values: Floats) -> Flags:
         outside = ((values < self.low) | (values > self.high)).any(axis=1)
         return np.asarray(outside | (_distances(values, self.centre, self.whitening) > self.radius))
+
+
+def unfamiliar_note(is_unfamiliar: Flags) -> tuple[str, ...]:
+    """The warning about unfamiliar features, if there are any."""
+    count = int(is_unfamiliar.sum())
+    if not count:
+        return ()
+    return (f"Unfamiliar, that is unlike anything in training: {counted(count, 'feature')}. Trust their results less.",)
 
 
 def _distances(values: Floats, centre: Floats, whitening: Floats) -> Floats:

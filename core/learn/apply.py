@@ -14,8 +14,8 @@ from ..base.arrays import Array, Flags, Floats, Ints, as_columns
 from ..base.errors import InputError, counted, listing
 from ..base.progress import Progress, part, silent
 from ..base.threads import single_threaded_algebra
-from ..cluster.kmeans import ClusterModel
 from ..data.categories import Label, label_key, read_categories
+from ..data.familiarity import unfamiliar_note
 from ..data.locations import Locations, as_locations
 from ..weights.build import build_weights, weights_by_rule
 from ..weights.graph import Weights
@@ -52,22 +52,6 @@ class Applied:
     @property
     def predicted(self) -> Array:
         return np.array(self.model.classes)[self.prediction.label]
-
-
-@dataclass(frozen=True)
-class Assigned:
-    model: ClusterModel
-    cluster: Ints
-    distance: Floats
-    is_unfamiliar: Flags
-    warnings: tuple[str, ...]
-
-
-def apply_clusters(model: ClusterModel, values: ArrayLike, *, progress: Progress = silent) -> Assigned:
-    """Put each row into the cluster with the nearest centre."""
-    table = _checked(values, model.fields)
-    unfamiliar = model.familiarity.is_unfamiliar(table)
-    return Assigned(model, *model.assign(table, progress), unfamiliar, _unfamiliar_note(unfamiliar))
 
 
 @single_threaded_algebra()
@@ -129,7 +113,7 @@ def apply_classifier(
         warnings += known.warnings
         if new:
             warnings += (f"The model never saw the classes {listing(new)}, so those features count as wrong.",)
-    return Applied(model, prediction, unfamiliar, classes, truth, scores, warnings + _unfamiliar_note(unfamiliar))
+    return Applied(model, prediction, unfamiliar, classes, truth, scores, warnings + unfamiliar_note(unfamiliar))
 
 
 def _checked(values: ArrayLike, fields: tuple[str, ...]) -> Floats:
@@ -170,10 +154,3 @@ def _beside_reference(
         fields = replace(fields, categories=())
     known = Predictors.of(fields, _checked(reference.values, fields.numbers), reference.categories or {}, None)
     return place_among(own, places, known, as_locations(reference.locations, len(known)), rule, progress)
-
-
-def _unfamiliar_note(unfamiliar: Flags) -> tuple[str, ...]:
-    count = int(unfamiliar.sum())
-    return (
-        f"Unfamiliar, that is unlike anything in training: {counted(count, 'feature')}. Trust their results less.",
-    ) * (count > 0)

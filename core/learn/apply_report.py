@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..base.arrays import Ints
+from ..cluster.model import Assigned
 from ..report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
 from ..report.drawing import clipped, whole_number_ticks
 from ..report.palette import category_colour
-from .apply import Applied, Assigned
+from .apply import Applied
 from .classes.report import class_blocks, score_table
 from .report import TITLES
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Flags, Floats
 from ...base.errors import InputError, listing
 from ...base.progress import Progress, part, silent
-from ...cluster.kmeans import ClusterModel
+from ...cluster.model import ClusterModel
 from ...data.categories import Categories, label_key
 from ...data.locations import Locations
 from ...learn.classes.scores import Scores

@@ -1,0 +1,68 @@
+"""What k-means learned, and its use on other features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from ..base.arrays import Flags, Floats, Ints
+from ..base.progress import Progress, in_threads, silent, slices
+from ..data.familiarity import Familiarity, unfamiliar_note
+from ..data.features import matched_columns
+from ..data.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class ClusterModel:
+    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first."""
+
+    fields: tuple[str, ...]
+    scaling: Scaling
+    centres: Floats
+    descriptions: tuple[str, ...]
+    familiarity: Familiarity
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """`cluster` runs from 1, and `distance` is from its centre, in scaled units."""
+
+    model: ClusterModel
+    cluster: Ints
+    distance: Floats
+    is_unfamiliar: Flags
+    warnings: tuple[str, ...]
+
+
+def apply_clusters(
+    model: ClusterModel, values: ArrayLike, *, names: Sequence[str] | None = None, progress: Progress = silent
+) -> Assigned:
+    """Put each row into the cluster with the nearest centre.
+
+    Args:
+        model: The `model` of a `kmeans_cluster` result, or one from `load_model`.
+        values: A row for each feature. Named columns are taken by name, and unnamed ones in the model's order.
+        names: A name for each column; by default a data frame's own.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
+    table = matched_columns(values, model.fields, names)
+    labels, squared = nearest_centres(model.scaling.apply(table), model.centres, progress)
+    unfamiliar = model.familiarity.is_unfamiliar(table)
+    return Assigned(model, labels + 1, np.sqrt(squared), unfamiliar, unfamiliar_note(unfamiliar))
+
+
+def nearest_centres(scaled: Floats, centres: Floats, progress: Progress = silent) -> tuple[Ints, Floats]:
+    """Each row's nearest centre, and its squared distance from it."""
+    labels, squared = np.empty(len(scaled), dtype=np.intp), np.empty(len(scaled))
+
+    def assign(rows: slice) -> None:
+        distances = cdist(scaled[rows], centres, "sqeuclidean")
+        labels[rows] = distances.argmin(axis=1)
+        squared[rows] = np.take_along_axis(distances, labels[rows, None], axis=1)[:, 0]
+
+    in_threads(assign, list(slices(len(scaled), max(1_000, 200_000 // len(centres)))), progress)
+    return labels, squared
