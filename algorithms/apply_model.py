@@ -101,7 +101,7 @@ def _assign(call: Call, model: ClusterModel) -> dict[str, Any]:
 
     if call.field("TARGET"):
         call.warn("Clusters have no true classes to be scored against, so the target is not used.")
-    table = reading.read(call, _stand_ins(call, model.fields, ())[0])
+    table = reading.read(call, reading.Needs(_stand_ins(call, model.fields, ())[0]))
     result = apply_clusters(model, table.values, progress=call.progress(12, 70))
     columns = [
         Column.whole("cluster", result.cluster),
@@ -118,7 +118,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
     from ..core.learn.apply_report import applied_report
     from .dialog.classifying import prediction_columns
     from .read import reading
-    from .read.sources import Source
+    from .read.sources import source_of
     from .style import styles
     from .write import documents, writing
     from .write.columns import Column
@@ -139,24 +139,18 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
     def features(table: reading.Table) -> Features:
         return Features(table.values, table.locations, dict(zip(trained[1], table.categories.values())))
 
-    reference, place = None, reading.Place.IF_THERE if rule else reading.Place.NO
+    place = reading.Place.IF_THERE if rule else reading.Place.NO
+    needs = reading.Needs(numbers, categories, call.field("TARGET"), rule, place)
     if rule and call.is_set("REFERENCE"):
         # The reference is often the training layer, with the fields under their first names.
-        has = Source(call, "REFERENCE").fields.lookupField
+        has = source_of(call, "REFERENCE").fields.lookupField
         names = [
             [new if has(new) >= 0 else old for old, new in zip(*pair)] for pair in zip(trained, (numbers, categories))
         ]
-        reference = reading.read(
-            call,
-            names[0],
-            categories=[name for name in names[1] if has(name) >= 0 or model.rho is not None],
-            rule=rule,
-            place=place,
-            parameter="REFERENCE",
-        )
-    table = reading.read(
-        call, numbers, categories=categories, target=call.field("TARGET"), rule=rule, place=place, like=reference
-    )
+        kept = [name for name in names[1] if has(name) >= 0 or model.rho is not None]
+        table, reference = reading.read_with_reference(call, needs, reading.Needs(names[0], kept, None, rule, place))
+    else:
+        table, reference = reading.read(call, needs), None
     result = apply_classifier(
         model,
         features(table),
@@ -177,7 +171,7 @@ def _predict(call: Call, model: Classifier) -> dict[str, Any]:
 
 def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) -> tuple[list[str], list[str]]:
     """The input's names for the model's numbers and categories."""
-    from .read.sources import Source
+    from .read.sources import source_of
 
     needed, given = [*numbers, *categories], call.fields("FIELDS")
     if given and len(given) not in (len(numbers), len(needed)):
@@ -190,7 +184,7 @@ def _stand_ins(call: Call, numbers: Sequence[str], categories: Sequence[str]) ->
     for old, new in zip(needed, names):
         if old != new:
             (call.warn if new in needed else call.log)(f"'{new}' stands in for '{old}'.")
-    fields = Source(call, "INPUT").fields
+    fields = source_of(call, "INPUT").fields
     missing = [name for name in names if fields.lookupField(name) < 0]
     if missing:
         raise InputError(

@@ -58,19 +58,19 @@ class BuildWeights(Algorithm):
         from ..core.weights.export import save_weights
         from ..core.weights.files import WRITABLE, file_kind
         from .read import reading
-        from .read.sources import Source
+        from .read.sources import source_of
         from .style import legends
         from .write import documents, writing
         from .write.columns import Column
 
         kind, rule = file_kind(str(call.destinations["OUTPUT"].path), WRITABLE), neighbours.read_weights(call)
-        id_field = call.field("ID_FIELD") or (None if rule.kind == "file" else Source(call, "INPUT").primary_key())
+        id_field = call.field("ID_FIELD") or (None if rule.kind == "file" else source_of(call, "INPUT").primary_key())
         if id_field is None and rule.kind != "file":
             raise InputError(
                 "The file needs an id for each feature, and the layer has no key. Choose the id field (ID_FIELD)."
             )
         place = reading.Place.YES if kind == "gwt" or call.wants("LINKS") else reading.Place.NO
-        table = reading.read(call, rule=rule, place=place, id_field=id_field)
+        table = reading.read(call, reading.Needs(rule=rule, place=place, id_field=id_field))
         weights = build_weights(table.locations, rule, progress=call.progress(12, 50))
         documents.write_document(
             call,

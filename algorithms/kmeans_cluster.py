@@ -93,7 +93,7 @@ class KMeansCluster(Algorithm):
         from .write.columns import Column
 
         fields = call.fields("FIELDS")
-        table = reading.read(call, fields)
+        table = reading.read(call, reading.Needs(fields))
         result = kmeans_cluster(
             table.values,
             names=fields,

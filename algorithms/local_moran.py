@@ -76,7 +76,7 @@ class LocalMoran(Algorithm):
         from .write.columns import Column
 
         field, rule = call.field("FIELD") or "", neighbours.read_weights(call)
-        table = reading.read(call, [field], rule=rule)
+        table = reading.read(call, reading.Needs([field], rule=rule))
         result = local_moran(
             table.values,
             table.locations,

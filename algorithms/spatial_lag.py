@@ -61,7 +61,7 @@ class SpatialLag(Algorithm):
         fields, categories, rule = call.fields("FIELDS"), call.fields("CATEGORY_FIELDS"), neighbours.read_weights(call)
         if not fields and not categories:
             raise InputError("There is nothing to summarise. Choose at least one field of numbers or categories.")
-        table = reading.read(call, fields, categories=categories, rule=rule)
+        table = reading.read(call, reading.Needs(fields, categories, rule=rule))
         result = spatial_lag(
             table.values,
             table.locations,

@@ -88,12 +88,8 @@ class SpatialLof(Algorithm):
             call.warn("The fields are not used. To compare them, measure isolation by 'Values of fields'.")
         rule = None if fields else neighbours.read_weights(call, from_file=measure == "file")
         place = reading.Place.YES if measure == "location" else reading.Place.NO
-        reference = (
-            reading.read(call, fields, rule=rule, place=place, parameter="REFERENCE")
-            if call.is_set("REFERENCE")
-            else None
-        )
-        table = reading.read(call, fields, rule=rule, place=place, like=reference)
+        needs = reading.Needs(fields, rule=rule, place=place)
+        table, reference = reading.read_with_reference(call, needs, needs)
         options: dict[str, Any] = {
             "threshold": call.number("THRESHOLD"),
             "contamination": call.optional_number("CONTAMINATION") or None,

@@ -61,7 +61,7 @@ class SpatialOutliers(Algorithm):
         from .write.columns import Column
 
         fields, rule = call.fields("FIELDS"), neighbours.read_weights(call)
-        table = reading.read(call, fields, rule=rule)
+        table = reading.read(call, reading.Needs(fields, rule=rule))
         result = spatial_outliers(
             table.values,
             table.locations,

@@ -88,7 +88,7 @@ class SpatialRegions(Algorithm):
         from .write.dissolving import write_dissolved
 
         fields, size_field, rule = call.fields("FIELDS"), call.field("SIZE_FIELD"), neighbours.read_weights(call)
-        table = reading.read(call, [*fields, size_field] if size_field else fields, rule=rule)
+        table = reading.read(call, reading.Needs([*fields, size_field] if size_field else fields, rule=rule))
         result = spatial_regions(
             table.values[:, : len(fields)],
             table.locations,

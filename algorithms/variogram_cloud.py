@@ -96,7 +96,7 @@ class VariogramCloud(Algorithm):
         from .write.columns import Column
 
         fields = call.fields("FIELDS")
-        table = reading.read(call, fields, place=reading.Place.YES, id_field=call.field("ID_FIELD"))
+        table = reading.read(call, reading.Needs(fields, place=reading.Place.YES, id_field=call.field("ID_FIELD")))
         result = variogram_cloud(
             table.values,
             table.locations,

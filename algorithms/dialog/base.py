@@ -33,9 +33,16 @@ class Algorithm(QgsProcessingAlgorithm):  # type: ignore[misc]
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
+        from ..run.call import Call
         from ..run.running import run
 
-        return run(self, parameters, context, feedback or QgsProcessingFeedback())
+        return run(Call(self, parameters, context, feedback or QgsProcessingFeedback()), self._work)
+
+    def _work(self, call: Call) -> dict[str, Any]:
+        from ..write.writing import get_ahead
+
+        get_ahead(call)
+        return self.run_on(call)
 
     def createInstance(self) -> Algorithm:
         return type(self)()

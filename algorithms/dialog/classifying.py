@@ -19,7 +19,7 @@ from ...core.learn.workflow import Classification
 from ...core.models.linear.tables import Rows, coefficient_table, fit_table
 from ...core.weights.spec import Neighbours
 from ..read import reading
-from ..read.reading import Place, Table
+from ..read.reading import Needs, Place, Table
 from ..run.call import Call
 from ..style import styles
 from ..write import documents, writing
@@ -45,7 +45,7 @@ def read_training(call: Call, rule: Neighbours | None = None, lag_fields: Sequen
         raise InputError(f"'{name}' is chosen both as a number and as a category. Choose one of the two.")
     validation = call.choice("VALIDATION", VALIDATIONS)
     place = Place.IF_THERE if rule or validation == "blocks" or call.wants("REPORT") else Place.NO
-    table = reading.read(call, numbers, categories=categories, target=target, rule=rule, place=place)
+    table = reading.read(call, Needs(numbers, categories, target, rule, place))
     options = {
         "names": numbers,
         "categories": table.categories,

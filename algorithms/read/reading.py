@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 
@@ -19,10 +19,10 @@ from ...core.data.numbers import read_numbers
 from ...core.weights.files import header_word, named_id_field
 from ...core.weights.spec import Neighbours
 from ..run.call import Call
-from ..write.geopackage.conversion import Conversion, start_conversion
+from .bulk import RawColumn
 from .centroids import centroids, has_extent, has_geometry, straightened
 from .ground import Ground, check_unknown_crs
-from .sources import Rows, Source
+from .sources import Rows, Source, source_of
 
 _LARGEST = 1e100
 
@@ -33,6 +33,25 @@ class Place(Enum):
     NO = 0
     IF_THERE = 1
     YES = 2
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an analysis wants of a layer. A feature may lack its `target`, and still be used.
+
+    A `rule` for neighbours adds what it needs: the locations, or the ids that a weights file lists.
+    """
+
+    numbers: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    target: str | None = None
+    rule: Neighbours | None = None
+    place: Place = Place.NO
+    id_field: str | None = None
+
+    @property
+    def fields(self) -> list[str]:
+        return list(filter(None, [*self.numbers, *self.categories, self.target, self.id_field]))
 
 
 @dataclass(frozen=True)
@@ -52,7 +71,6 @@ class Table:
     xy: Callable[[], Floats] | None
     ground: Ground | None
     id_field: str | None
-    conversion: Conversion | None
 
     @property
     def feature_ids(self) -> Ints:
@@ -74,81 +92,99 @@ def changed_meanwhile(source: Source) -> InputError:
     return InputError(f"The layer '{source.name}' was changed during the run. Run again.")
 
 
-def read(
-    call: Call,
-    numbers: Sequence[str] = (),
-    *,
-    categories: Sequence[str] = (),
-    target: str | None = None,
-    rule: Neighbours | None = None,
-    place: Place = Place.NO,
-    id_field: str | None = None,
-    parameter: str = "INPUT",
-    like: Table | None = None,
-) -> Table:
-    """Read what is named, and what `rule` needs to find neighbours. Locations are made comparable with `like`'s."""
-    source, progress = Source(call, parameter), call.progress(0, 12)
-    if rule is not None and rule.kind == "file":
-        id_field = rule.id_field or _id_field_of_file(source, rule.path or "")
-    elif rule is not None:
-        place = Place.YES
-    is_spatial = source.wkb_type != Qgis.WkbType.NoGeometry
-    if place is Place.YES and not is_spatial:
-        raise InputError(
-            f"The table '{source.name}' has no geometry, and this needs locations. Make points from it first."
-        )
-    ground = _ground(call, source, place, like) if is_spatial and place is not Place.NO else None
-    at = {name: _index(source, name) for name in filter(None, [*numbers, *categories, target, id_field])}
-    conversion = start_conversion(call, source) if parameter == "INPUT" else None
-    rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
-    if not len(rows.ids):
-        raise InputError(
-            f"The layer '{source.name}' has no features to use. Check the file, and any selection or filter."
-        )
+def read(call: Call, needs: Needs) -> Table:
+    """The INPUT layer."""
+    return _read(call, source_of(call, "INPUT"), needs, like=None)
 
-    values = np.empty((len(rows.ids), len(numbers)), order="F")
-    for name, column in zip(numbers, values.T):
-        progress(1)
-        column[:] = read_numbers(rows.columns[at[name]], name)
-        if (np.abs(column) > _LARGEST).any():
-            raise InputError(
-                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such "
-                "placeholders NULL."
-            )
-    labels = {name: read_categories(rows.columns[at[name]], name) for name in filter(None, [*categories, target])}
-    lacking = {f"'{name}'": np.isnan(column) for name, column in zip(numbers, values.T)}
-    lacking |= {f"'{name}'": labels[name].codes < 0 for name in categories}
-    geometry = (
-        None if ground is None or rows.wkb is None else _Geometry(source, rows.wkb, ground, lambda _: progress(1))
-    )
-    if geometry is not None and place is Place.YES:
+
+def read_with_reference(call: Call, needs: Needs, reference_needs: Needs) -> tuple[Table, Table | None]:
+    """INPUT and, if it is set, REFERENCE. The input's locations are measured as the reference's are."""
+    reference = _read(call, source_of(call, "REFERENCE"), reference_needs, None) if call.is_set("REFERENCE") else None
+    return _read(call, source_of(call, "INPUT"), needs, like=reference), reference
+
+
+def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table:
+    needs, progress = _with_what_the_rule_needs(needs, source), call.progress(0, 12)
+    ground = _ground(call, source, needs.place, like)
+    rows, raw = _rows(source, needs.fields, ground, progress)
+    values = _numbers(raw, needs.numbers, len(rows.ids), lambda _: progress(1))
+    categories = {name: read_categories(raw[name], name) for name in needs.categories}
+    target = read_categories(raw[needs.target], needs.target) if needs.target else None
+    geometry = None
+    if ground is not None and rows.wkb is not None:
+        geometry = _Geometry(source, rows.wkb, ground, lambda _: progress(1))
+
+    lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
+    lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
+    if geometry is not None and needs.place is Place.YES:
         lacking["location"] = ~geometry.is_present
     used = _usable(call, source, lacking, len(rows.ids))
 
-    count = int(used.sum())
-    locations = as_locations(None, count) if geometry is None else geometry.locations(used, like, place is Place.YES)
-    if place is Place.IF_THERE and geometry is not None:
-        try:
-            locations = Locations(count, locations.points.view)
-        except InputError as error:
-            call.warn(f"The features' locations are not used. {error}")
-            locations = as_locations(None, count)
-    if id_field:
-        ids = rows.columns[at[id_field]]
+    locations = _locations(call, geometry, used, needs.place, like)
+    if needs.id_field:
+        ids = raw[needs.id_field]
         locations.ids = np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, dtype=object)[used]
     return Table(
         source=source,
         rows=rows,
         used=used,
-        values=values if count == len(used) else values[used],
-        categories={name: labels[name][used] for name in categories},
-        target=labels[target][used] if target else None,
+        values=values if used.all() else values[used],
+        categories={name: labels[used] for name, labels in categories.items()},
+        target=None if target is None else target[used],
         locations=locations,
         xy=None if geometry is None else lambda: geometry.xy(used),
         ground=ground,
-        id_field=id_field,
-        conversion=conversion,
+        id_field=needs.id_field,
     )
+
+
+def _with_what_the_rule_needs(needs: Needs, source: Source) -> Needs:
+    rule = needs.rule
+    if rule is None:
+        return needs
+    if rule.kind == "file":
+        return replace(needs, id_field=rule.id_field or _id_field_of_file(source, rule.path or ""))
+    return replace(needs, place=Place.YES)
+
+
+def _rows(
+    source: Source, names: Sequence[str], ground: Ground | None, progress: Progress
+) -> tuple[Rows, dict[str, RawColumn]]:
+    """What was read, and its columns by the names asked for."""
+    at = {name: _index(source, name) for name in names}
+    rows = source.read(sorted(set(at.values())), ground is not None, ground and ground.crs, progress)
+    if not len(rows.ids):
+        raise InputError(
+            f"The layer '{source.name}' has no features to use. Check the file, and any selection or filter."
+        )
+    return rows, {name: rows.columns[index] for name, index in at.items()}
+
+
+def _numbers(raw: Mapping[str, RawColumn], names: Sequence[str], count: int, progress: Progress) -> Floats:
+    values = np.empty((count, len(names)), order="F")
+    for name, column in zip(names, values.T):
+        progress(0)
+        column[:] = read_numbers(raw[name], name)
+        if (np.abs(column) > _LARGEST).any():
+            raise InputError(
+                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such "
+                "placeholders NULL."
+            )
+    return values
+
+
+def _locations(call: Call, geometry: _Geometry | None, used: Flags, place: Place, like: Table | None) -> Locations:
+    count = int(used.sum())
+    if geometry is None:
+        return as_locations(None, count)
+    locations = geometry.locations(used, like, are_needed=place is Place.YES)
+    if place is Place.YES:
+        return locations
+    try:
+        return Locations(count, locations.points.view)
+    except InputError as error:
+        call.warn(f"The features' locations are not used. {error}")
+        return as_locations(None, count)
 
 
 class _Geometry:
@@ -179,7 +215,15 @@ class _Geometry:
         return Locations(int(used.sum()), points, shapes)
 
 
-def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Ground:
+def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Ground | None:
+    """What the locations are measured on; None if they are not wanted, or there are none."""
+    is_spatial = source.wkb_type != Qgis.WkbType.NoGeometry
+    if place is Place.YES and not is_spatial:
+        raise InputError(
+            f"The table '{source.name}' has no geometry, and this needs locations. Make points from it first."
+        )
+    if place is Place.NO or not is_spatial:
+        return None
     if like is not None and like.ground is not None:
         if like.ground.crs.isValid() != source.crs.isValid():
             raise InputError(

@@ -140,6 +140,10 @@ class Source:
         return wkb
 
 
+def source_of(call: Call, parameter: str) -> Source:
+    return call.once(Source, parameter)
+
+
 def _transformed(geometry: QgsGeometry, transform: QgsCoordinateTransform) -> QgsGeometry:
     geometry.transform(transform)
     return geometry

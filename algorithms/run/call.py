@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback, QgsProperty
@@ -31,6 +31,19 @@ class Call:
         self.staging = Staging()
         self.destinations: dict[str, Destination] = {}
         self.warnings: list[str] = []
+        self._made: dict[Hashable, Any] = {}
+
+    def once[Made, *Arguments](self, make: Callable[[Call, *Arguments], Made], *arguments: *Arguments) -> Made:
+        """`make(call, *arguments)`, made the first time that this run asks for it."""
+        if (make, arguments) not in self._made:
+            self._made[make, arguments] = make(self, *arguments)
+        made: Made = self._made[make, arguments]
+        return made
+
+    def close(self) -> None:
+        """Remove what was staged, and let go of the inputs."""
+        self.staging.discard()
+        self._made.clear()
 
     def wants(self, output: str) -> bool:
         return output in self.destinations

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from qgis.core import QgsCsException, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
+from qgis.core import QgsCsException, QgsProcessingException
 
 from ...core.base.errors import InputError
 from ...core.base.libraries import MissingLibraryError, require
@@ -12,27 +13,22 @@ from .call import Call, Cancelled
 from .destinations import find_destinations
 from .environment import install_advice
 
-if TYPE_CHECKING:
-    from ..dialog.base import Algorithm
 
-
-def run(
-    algorithm: Algorithm, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
-) -> dict[str, Any]:
-    call = Call(algorithm, parameters, context, feedback)
-    feedback.setProgress(0)
+def run(call: Call, work: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
+    """`work` stages the layers and files, and returns the other outputs."""
+    call.feedback.setProgress(0)
     try:
         require("scipy", "this algorithm")
-        call.destinations = find_destinations(algorithm, call.parameters, context)
+        call.destinations = find_destinations(call.algorithm, call.parameters, call.context)
         for destination in call.destinations.values():
             if destination.path:
                 call.staging.check_writable(destination.path)
         if call.wants("REPORT"):
             require("matplotlib", "the report")
-        figures = algorithm.run_on(call)
+        figures = work(call)
         call.progress(99, 99)(0)
         outputs = call.staging.publish()
-        feedback.setProgress(100)
+        call.feedback.setProgress(100)
         return outputs | figures
     except Cancelled:
         message = "Cancelled. Nothing was written."
@@ -50,6 +46,6 @@ def run(
             "file is not in use."
         )
     finally:
-        call.staging.discard()
+        call.close()
     # Raised out here, so that no traceback of the cause is chained to it.
     raise QgsProcessingException(message)

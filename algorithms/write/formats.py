@@ -19,6 +19,7 @@ from ..run.gdal_errors import brief, gdal_dataset, gdal_failures
 from .columns import Type, distinct_names, free_name
 from .content import Batches, Content, as_fields, fill
 from .fitting import other_geometry_types, widen_text
+from .geopackage.conversion import start_conversion
 from .geopackage.splice import splice_geopackage
 from .geopackage.tables import DESCRIPTION
 from .shapefile import fields as shapefile
@@ -83,7 +84,7 @@ def _write_in_bulk(
     suffix, table = path.suffix.lower(), content.table
     if table is None:
         return False
-    if file := _to_splice_from(table, suffix, progress):
+    if file := _to_splice_from(call, table, suffix, progress):
         wkb_type = Qgis.WkbType.Unknown if file.is_generic and file.is_geopackage else content.wkb_type
         _write(call, content, path, options, fields, wkb_type, iter(()))
         if suffix in shapefile.SUFFIXES:
@@ -97,9 +98,9 @@ def _write_in_bulk(
     return False
 
 
-def _to_splice_from(table: Table, suffix: str, progress: Progress) -> PlainFile | None:
+def _to_splice_from(call: Call, table: Table, suffix: str, progress: Progress) -> PlainFile | None:
     """A file of the output's format that holds the input's features."""
-    file, conversion = table.rows.file, table.conversion
+    file, conversion = table.rows.file, call.once(start_conversion)
     if file is not None and file.path.suffix.lower() == suffix:
         return file
     converted = conversion and conversion(progress)

@@ -25,11 +25,17 @@ from .content import Content, as_fields, fill
 from .fitting import are_one_family, other_geometry_types, settle_json, widen_text
 from .formats import write_file
 from .geopackage import tables as geopackage
+from .geopackage.conversion import start_conversion
 from .loading import load_when_done
 from .shapefile import fields as shapefile
 
 TEMPORARY_FILE_FROM = 30_000
 _DATABASE_NAME_BYTES = 63
+
+
+def get_ahead(call: Call) -> None:
+    """Start what needs no results, to run beside the reading and computing."""
+    call.once(start_conversion)
 
 
 def write(call: Call, table: Table, columns: Sequence[Column], style: Style) -> None:

@@ -12,7 +12,7 @@ from qgis.core import Qgis, QgsSqliteUtils, QgsWkbTypes
 
 from ....core.base.progress import Progress
 from ...read.bulk import PlainFile
-from ...read.sources import Source
+from ...read.sources import source_of
 from ...run.background import GdalCallback, in_background
 from ...run.call import Call
 from ...run.gdal_errors import gdal_dataset
@@ -24,12 +24,16 @@ Conversion = Callable[[Progress], PlainFile | None]
 _WITHOUT_A_JOURNAL = {"OGR_SQLITE_SYNCHRONOUS": "OFF", "OGR_SQLITE_JOURNAL": "OFF"}
 
 
-def start_conversion(call: Call, source: Source) -> Conversion | None:
+def start_conversion(call: Call) -> Conversion | None:
     """Only where the whole of a shapefile is to go to a GeoPackage."""
-    file, output = source.file, call.destinations["OUTPUT"].path
+    output = call.destinations["OUTPUT"].path if call.wants("OUTPUT") else None
+    if output is None or output.suffix.lower() != ".gpkg" or not call.is_set("INPUT"):
+        return None
+    source = source_of(call, "INPUT")
+    file = source.file
     if file is None or file.path.suffix.lower() != ".shp" or file.is_generic or source.is_selection:
         return None
-    if source.wkb_type == Qgis.WkbType.NoGeometry or output is None or output.suffix.lower() != ".gpkg":
+    if source.wkb_type == Qgis.WkbType.NoGeometry:
         return None
     names, path = source.fields.names(), call.staging.aside(output)
     options = ["-f", "GPKG", "-nln", "features", "-nlt", QgsWkbTypes.displayString(source.wkb_type)]

@@ -29,6 +29,7 @@ def splice_geopackage(
     table = content.table
     if table is None or len(content.columns) + 2 > MOST_VARIABLES:
         return False
+    is_converted = file != table.rows.file
     counted = np.arange(1, len(content) + 1)
     try:
         with closing(sqlite3.connect(path.absolute().as_uri(), uri=True, isolation_level=None)) as database:
@@ -36,13 +37,13 @@ def splice_geopackage(
             database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
             database.execute("ATTACH ? AS input", [f"{file.path.absolute().as_uri()}?mode=ro"])
             old, new = Layout(database, "input", file.table), Layout(database, "main", name)
-            if not old.is_table or old.kind != new.kind or (table.conversion and new.key == names[0]):
+            if not old.is_table or old.kind != new.kind or (is_converted and new.key == names[0]):
                 return False
             database.execute("BEGIN")
             triggers = database.execute("SELECT name, sql FROM main.sqlite_master WHERE type = 'trigger'").fetchall()
             for trigger, _ in triggers:  # they call functions that only GDAL defines
                 database.execute(sql("DROP TRIGGER main.{}", trigger))
-            old_keys = counted if table.conversion else table.rows.ids
+            old_keys = counted if is_converted else table.rows.ids
             new_keys = old_keys if new.key == names[0] else counted
             keys = [old_keys] if (old_keys == new_keys).all() else [old_keys, new_keys]
             if _copy_rows(database, content, old, new, names, keys, part(progress, 0, 0.9)) != len(content):
