@@ -334,6 +334,7 @@
 <message><source>regionalisation, districts, zones, contiguous, spatially constrained, SKATER, max-p, balanced</source><translation type="unfinished"/></message>
 <message><source>reports</source><translation type="unfinished"/></message>
 <message><source>semivariogram, geostatistics, pairs, anomaly, autocorrelation</source><translation type="unfinished"/></message>
+<message><source>weights files of ArcGIS, Stata and Matrix Market</source><translation type="unfinished"/></message>
 <message><source>weights matrix, GAL, GWT, KWT, contiguity, nearest neighbours, GeoDa, connectivity</source><translation type="unfinished"/></message>
 <message><source>{} is too old. To upgrade it, run:</source><translation type="unfinished"/></message>
 <message><source>{} to {}</source><translation type="unfinished"/></message>

@@ -35,11 +35,12 @@ class Library:
 LIBRARIES = {
     library.module: library
     for library in (
-        Library("scipy", "scipy", "1.10", "every algorithm"),
+        Library("scipy", "scipy", "1.11", "every algorithm"),
         Library("matplotlib", "matplotlib", "3.6", "reports"),
         Library("shapely", "shapely", "2.0", "queen and rook neighbours of polygons and lines"),
-        Library("sklearn", "scikit-learn", "1.2", "K-Means Cluster and SMOTE"),
-        Library("imblearn", "imbalanced-learn", "0.11", "SMOTE"),
+        Library("sklearn", "scikit-learn", "1.4", "K-Means Cluster and SMOTE"),
+        Library("imblearn", "imbalanced-learn", "0.12", "SMOTE"),
+        Library("libpysal", "libpysal", "4.10", "weights files of ArcGIS, Stata and Matrix Market"),
     )
 }
 
