@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingAlgorithm
 
-from ...core.weights.spec import KERNELS, KINDS, Neighbours
+from ...core.weights.spec import KERNELS, KINDS, Kind, Neighbours
 from . import params
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 WEIGHTS_FILES = "Weights files (*.gal *.gwt *.kwt *.swm *.GAL *.GWT *.KWT *.SWM)"
 
 
-def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: str = "nearest", id_help: str = "") -> None:
+def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: Kind = "nearest", id_help: str = "") -> None:
     """`id_help` is for an algorithm that uses the id field itself, which is then not left under Advanced."""
     params.add_choice(
         algorithm,
@@ -100,7 +100,7 @@ def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: str =
 
 
 def read_weights(call: Call, *, from_file: bool = False) -> Neighbours:
-    kind = "file" if from_file else call.choice("WEIGHTS", KINDS)
+    kind: Kind = "file" if from_file else call.choice("WEIGHTS", KINDS)
     if kind != "file" and call.file("WEIGHTS_FILE"):
         call.warn("The weights file is not used. To use it, set Neighbours to 'From a weights file'.")
     return Neighbours(

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,48 +31,64 @@ class Shapes:
 class Locations:
     """The features' points, and their shapes and ids where they have them.
 
-    Points are metres: x and y in the plane, or x, y and z on the sphere. They are found on first use, because
-    touching polygons and weights files need no centroids.
+    Make them with `planar`, `lonlat` or `of_shapes`. Points are metres: x and y in the plane, or x, y and z on the
+    sphere. They may be given as a function, which is called on first use, because touching polygons and weights files
+    need no centroids.
     """
 
     def __init__(
         self,
         count: int,
-        find_points: Callable[[], Floats] | None,
+        points: Floats | Callable[[], Floats] | None,
         shapes: Shapes | None = None,
-        ids: Array | None = None,
+        ids: ArrayLike | None = None,
     ) -> None:
         self.count = count
-        self._find_points = find_points
+        self._points = points
         self.shapes = shapes
-        self.ids = ids
+        self.ids = _one_each(ids, count, "ids")
 
     @classmethod
     def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
-        """Points in the plane, in metres."""
+        """Points in the plane.
+
+        - `xy`: a row for each feature, with its x and y in metres.
+        - `ids`: what a weights file calls each feature.
+        """
         points = _two_columns(xy)
-        return cls(len(points), lambda: points, ids=None if ids is None else np.asarray(ids))
+        return cls(len(points), points, ids=ids)
 
     @classmethod
     def lonlat(cls, degrees: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
-        """Points as longitude and latitude, measured on the sphere."""
+        """Points measured on the sphere.
+
+        - `degrees`: a row for each feature, with its longitude and then its latitude.
+        - `ids`: as for `planar`.
+        """
         points = onto_sphere(_two_columns(degrees))
-        return cls(len(points), lambda: points, ids=None if ids is None else np.asarray(ids))
+        return cls(len(points), points, ids=ids)
 
     @classmethod
-    def of_shapes(cls, geometries: Any) -> Locations:
-        """Shapely lines or polygons in a projection in metres."""
+    def of_shapes(cls, geometries: Iterable[object], *, ids: ArrayLike | None = None) -> Locations:
+        """Lines or polygons, which stand at their centroids.
+
+        - `geometries`: shapely geometries, such as a GeoSeries, in a projection in metres.
+        - `ids`: as for `planar`.
+        """
         shapely = require("shapely", "reading shapes")
-        shapes = np.asarray(geometries, dtype=object)
-        return cls(
-            len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(shapely.to_wkb(shapes))
-        )
+        shapes = np.fromiter(geometries, dtype=object)
+        wkb = shapely.to_wkb(shapes)
+        return cls(len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(wkb), ids)
+
+    def __reduce__(self) -> tuple[type[Locations], tuple[object, ...]]:
+        """Pickle the points themselves, and neither the function that finds them nor their search tree."""
+        return Locations, (self.count, self.points if self.has_points else None, self.shapes, self.ids)
 
     @cached_property
     def points(self) -> Floats:
-        if self._find_points is None:
+        if self._points is None:
             raise InputError("This analysis needs the features' locations. Give their coordinates.")
-        return self._find_points()
+        return self._points() if callable(self._points) else self._points
 
     @cached_property
     def sites(self) -> Sites:
@@ -82,7 +97,7 @@ class Locations:
     @property
     def has_points(self) -> bool:
         """False for a plain table, whose features a weights file can still link."""
-        return self._find_points is not None
+        return self._points is not None
 
     @property
     def on_sphere(self) -> bool:
@@ -111,13 +126,13 @@ class Locations:
             ids,
         )
 
-    def metres(self, straight: Any, out: Floats | None = None) -> Any:
+    def metres(self, straight: Floats, out: Floats | None = None) -> Floats:
         """Distances over the ground from straight-line distances between points."""
         if not self.on_sphere:
             return straight
         arcs = np.asarray(np.divide(straight, 2 * EARTH_RADIUS, out=out))  # one array for all the steps: links are many
         np.arcsin(np.minimum(arcs, 1, out=arcs), out=arcs)
-        return np.multiply(arcs, 2 * EARTH_RADIUS, out=arcs)
+        return np.asarray(np.multiply(arcs, 2 * EARTH_RADIUS, out=arcs))
 
     def straight(self, metres: float) -> float:
         """The straight-line distance between points that are so far apart over the ground."""
@@ -128,7 +143,7 @@ class Locations:
     def between(self, first: Array, second: Array) -> Floats:
         """The metres between pairs of features."""
         gaps = self.points.take(first, axis=0) - self.points.take(second, axis=0)
-        return np.asarray(self.metres(np.sqrt(np.einsum("ij,ij->i", gaps, gaps))))
+        return self.metres(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
 
     def flat(self) -> Floats:
         """The points on a flat map with north up, for plots and rough sizes."""
@@ -172,6 +187,15 @@ def onto_sphere(degrees: Floats) -> Floats:
     latitude = np.radians(degrees[:, 1])
     ring = np.where(np.abs(degrees[:, 1]) >= 90, 0, np.cos(latitude))
     return EARTH_RADIUS * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+
+
+def _one_each(values: ArrayLike | None, count: int, what: str) -> Array | None:
+    if values is None:
+        return None
+    column = np.asarray(values)
+    if column.shape != (count,):
+        raise InputError(f"There are {column.size:,} {what} for {count:,} locations. Give one for each.")
+    return column
 
 
 def _two_columns(coordinates: ArrayLike) -> Floats:

@@ -12,12 +12,12 @@ from scipy import sparse
 from ..base.arrays import Floats
 from ..base.errors import InputError, counted
 from ..base.progress import Progress, part, silent
-from ..data.locations import Locations, as_locations
+from ..data.locations import Locations, LocationsLike, as_locations
 from . import search
 from .contiguity import contiguity_weights
 from .graph import Weights
 from .join import file_weights
-from .spec import Neighbours
+from .spec import Kernel, Neighbours
 from .voronoi import voronoi_weights
 
 
@@ -34,7 +34,7 @@ class _SparseMatrix(Protocol):
 
 type NeighboursLike = Neighbours | Weights | _Graph | _SparseMatrix | Floats
 
-_KERNELS: dict[str, Callable[[Floats], Floats]] = {
+_KERNELS: dict[Kernel, Callable[[Floats], Floats]] = {
     "triangular": lambda z: 1 - z,
     "uniform": np.ones_like,
     "quadratic": lambda z: 1 - z**2,
@@ -44,12 +44,19 @@ _KERNELS: dict[str, Callable[[Floats], Floats]] = {
 
 
 def build_weights(
-    locations: Any, neighbours: Any = None, *, count: int | None = None, progress: Progress = silent
+    locations: LocationsLike | None,
+    neighbours: NeighboursLike | None = None,
+    *,
+    count: int | None = None,
+    progress: Progress = silent,
 ) -> Weights:
-    """Weights for these locations.
+    """Row-standardised weights for these locations.
 
-    `neighbours` is a `Neighbours` rule (by default the 8 nearest), or ready-made weights: `Weights`, a libpysal
-    `Graph` or `W`, or a sparse matrix. `count` is the number of features that the weights must cover.
+    - `locations`: `Locations`, or x and y in metres. Ready-made weights need none.
+    - `neighbours`: a `Neighbours` rule, by default the 8 nearest. Or ready-made weights with rows in the order of the
+      features: `Weights`, a libpysal `Graph` or `W`, or a square matrix.
+    - `count`: the number of features that the weights must cover.
+    - `progress`: is called with the fraction done, and may raise to cancel.
     """
     neighbours = Neighbours() if neighbours is None else neighbours
     if isinstance(neighbours, Neighbours):
@@ -82,15 +89,15 @@ def weights_by_rule(
     else:
         rule = with_distance(rule, locations, part(progress, 0, 0.1))
         weights = search.within(sites, locations.straight(rule.distance or 0), part(progress, 0.1, 1), points)
-    metres = locations.metres(weights.lengths, out=weights.lengths)
-    return _decayed(replace(weights, lengths=metres, rule=rule), rule, sites.rounding)
+    straight = np.asarray(weights.lengths)
+    return _decayed(replace(weights, lengths=locations.metres(straight, out=straight), rule=rule), rule, sites.rounding)
 
 
 def with_distance(rule: Neighbours, locations: Locations, progress: Progress) -> Neighbours:
     """The rule with its band chosen from the data, if it has none."""
     if rule.distance is not None:
         return rule
-    return replace(rule, distance=float(locations.metres(search.automatic_band(locations.sites, progress))))
+    return replace(rule, distance=float(locations.metres(np.asarray(search.automatic_band(locations.sites, progress)))))
 
 
 def link_metres(weights: Weights, locations: Locations) -> Floats:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +43,7 @@ class Weights:
         return cls(matrix, site).reweighted(np.ones(matrix.nnz))
 
     @classmethod
-    def from_matrix(cls, weights: Any) -> Weights:
+    def from_matrix(cls, weights: object) -> Weights:
         """From a scipy sparse matrix, or a libpysal `Graph` or `W`, with rows in the order of the features."""
         matrix = sparse.csr_array(getattr(weights, "sparse", weights), dtype=float)
         if matrix.shape[0] != matrix.shape[1] or not (matrix.data >= 0).all():
@@ -112,13 +111,14 @@ class Weights:
         def means(rows: sparse.csr_array, first: int) -> Floats:
             return np.asarray(rows @ counts - (rows.diagonal(first) if self.has_stacks else 0))
 
-        return self._in_blocks(means, lambda links: on_links(links) * self.matrix.data[links], np.empty(len(counts)))
+        return self._in_blocks(means, lambda links: on_links(links) * self.matrix.data[links])
 
     def _in_blocks(
-        self, work: Callable[[sparse.csr_array, int], Floats], data: Callable[[slice], Floats], result: Floats
+        self, work: Callable[[sparse.csr_array, int], Floats], data: Callable[[slice], Floats], *columns: int
     ) -> Floats:
-        """Fill `result` with what `work` makes of each run of the matrix's rows, with this data, and its first site."""
+        """A row for each site: what `work` makes of each run of the matrix's rows, with this data, and its start."""
         matrix, count = self.matrix, self.matrix.shape[0]
+        result = np.empty((count, *columns))
 
         def block(sites: slice) -> None:
             starts = matrix.indptr[sites.start : sites.stop + 1]
@@ -174,7 +174,7 @@ class Weights:
         else:
             totals = np.empty(columns.shape)
             totals[self.site] = columns
-        by_site = self._in_blocks(lambda rows, _: rows @ totals, self.matrix.data.__getitem__, np.empty(totals.shape))
+        by_site = self._in_blocks(lambda rows, _: rows @ totals, self.matrix.data.__getitem__, totals.shape[1])
         lag = np.empty_like(columns, dtype=float)
 
         def hand_out(rows: slice) -> None:

@@ -4,25 +4,38 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 from ..base.errors import InputError, listing
 
-KINDS = ("nearest", "band", "queen", "rook", "kernel", "inverse_distance", "file")
-KERNELS = ("triangular", "uniform", "quadratic", "bisquare", "gaussian")
+type Kind = Literal["nearest", "band", "queen", "rook", "kernel", "inverse_distance", "file"]
+type Kernel = Literal["triangular", "uniform", "quadratic", "bisquare", "gaussian"]
+KINDS: tuple[Kind, ...] = get_args(Kind.__value__)
+KERNELS: tuple[Kernel, ...] = get_args(Kernel.__value__)
 
 
 @dataclass(frozen=True)
 class Neighbours:
     """How to find neighbours. Distances are metres.
 
-    `distance` is the band or bandwidth. Without it a band is chosen from the data, and kernel and inverse-distance
-    weights use the `k` nearest. `tolerance` is the widest gap across which polygons still touch.
+    - `kind`: the `k` "nearest"; all in a "band"; shapes that share a point ("queen") or a border ("rook"), which for
+      points means their Voronoi cells; nearer ones counting more, by a "kernel" or by "inverse_distance"; or those
+      listed in a "file".
+    - `k`: the number of nearest neighbours. Features tied for the last place share it.
+    - `distance`: the band or bandwidth. Without it a band is chosen from the data, and kernel and inverse-distance
+      weights use the `k` nearest.
+    - `kernel`: how a weight falls with distance, for the kind "kernel".
+    - `power`: the power of the distance, for the kind "inverse_distance".
+    - `tolerance`: the widest gap across which shapes still touch; by default 5 cm.
+    - `path`: the weights file, which is joined to the features by their locations' ids.
+    - `id_field`: the field that holds those ids, for Apply Model to find in a layer.
+    - `use_file_values`: take a GWT file's values as weights. Otherwise its links count alike.
     """
 
-    kind: str = "nearest"
+    kind: Kind = "nearest"
     k: int = 8
     distance: float | None = None
-    kernel: str = "triangular"
+    kernel: Kernel = "triangular"
     power: float = 1.0
     tolerance: float | None = None
     path: str | None = None

@@ -1,3 +1,7 @@
+import pickle
+
+import shapely
+
 """Weights against a dense, pair-by-pair reading of their definition."""
 
 import numpy as np
@@ -165,3 +169,14 @@ def test_libpysal_weights_are_accepted_and_agree():
 def test_points_that_differ_only_by_rounding_are_one_stack():
     xy = 5e6 + np.random.default_rng(0).uniform(0, 1e-8, (20_000, 2))
     assert build_weights(xy).matrix.nnz < 100
+
+
+@pytest.mark.parametrize("rule", [Neighbours(k=3), Neighbours("queen")])
+def test_locations_and_weights_survive_pickling(rule):
+    boxes = [shapely.box(x, y, x + 1, y + 1) for x in range(4) for y in range(3)]
+    places = Locations.of_shapes(boxes, ids=np.arange(12) * 3)[np.arange(1, 12)]
+    weights = build_weights(places, rule)
+    places_again, weights_again = pickle.loads(pickle.dumps((places, weights)))
+    assert places_again.ids.tolist() == places.ids.tolist()
+    for again in (weights_again, build_weights(places_again, rule)):
+        assert (again.to_sparse() != weights.to_sparse()).nnz == 0
