@@ -1,11 +1,10 @@
-import pickle
-
-import shapely
-
 """Weights against a dense, pair-by-pair reading of their definition."""
+
+import pickle
 
 import numpy as np
 import pytest
+import shapely
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
