@@ -9,8 +9,7 @@ import numpy as np
 from ...core.report import palette
 from ...core.report.blocks import shown
 from ..run.translation import tr
-from ..write.columns import Column
-from .styles import Entry, Style, categories, rules
+from .styles import Entry, Mapped, Style, categories, rules
 
 if TYPE_CHECKING:
     from ...core.explore.outliers.lof import Isolation
@@ -69,7 +68,7 @@ def links() -> Style:
     return rules([Entry("{weight} >= 0", tr("Link between neighbours"), palette.BLUE)])
 
 
-def lisa(column: Column) -> Style:
+def lisa(column: Mapped) -> Style:
     ranks = {"HH": 1, "LL": 1, "HL": 2, "LH": 2, "NS": 0}
     return categories(
         column, [Entry(code, tr(palette.LISA_WORDS[code]), palette.LISA[code], rank) for code, rank in ranks.items()]

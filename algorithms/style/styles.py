@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from qgis.core import (
@@ -28,15 +28,26 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...core.base.arrays import Array
 from ...core.report import palette
 from ...core.report.blocks import shown
 from ..run.translation import tr
-from ..write.columns import Column
 
 # Given the names that the result columns got, the geometry type and the number of features.
 Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
 _SIGNATURE = "<!-- Made by Spatial Learn -->\n"
 _RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
+
+
+class Mapped(Protocol):
+    """The result column that a map shows: numbers, or with `choices`, places in that list."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def values(self) -> Array: ...
+    @property
+    def choices(self) -> Sequence[Any] | None: ...
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,7 @@ class Entry:
     rank: int = 0
 
 
-def categories(column: Column, entries: Sequence[Entry]) -> Style:
+def categories(column: Mapped, entries: Sequence[Entry]) -> Style:
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         # A shapefile may turn a boolean into 0 and 1.
         classes = [
@@ -86,14 +97,14 @@ def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
     return renderer
 
 
-def classes(column: Column) -> Style:
+def classes(column: Mapped) -> Style:
     """A colour for each of a label column's choices."""
     return categories(
         column, [Entry(label, str(label), palette.category_colour(at)) for at, label in enumerate(column.choices or ())]
     )
 
 
-def clusters(column: Column, noun: str, descriptions: Sequence[str]) -> Style:
+def clusters(column: Mapped, noun: str, descriptions: Sequence[str]) -> Style:
     entries = [
         Entry(at + 1, f"{tr(noun)} {at + 1}: {words}", palette.category_colour(at))
         for at, words in enumerate(descriptions)
@@ -101,7 +112,7 @@ def clusters(column: Column, noun: str, descriptions: Sequence[str]) -> Style:
     return categories(column, entries)
 
 
-def rising(column: Column) -> Style:
+def rising(column: Mapped) -> Style:
     """Five classes of equal count, from pale to dark."""
     values = column.values[np.isfinite(column.values)]
     edges = np.unique(np.quantile(values, np.linspace(0, 1, 6))).tolist()
@@ -109,7 +120,9 @@ def rising(column: Column) -> Style:
     entries = []
     for at, (low, high) in enumerate(pairwise(edges)):
         # The outer classes are open, so that rounding in a file cannot put a feature outside them.
-        bounds = [f"{{value}} > {low!r}"] * (at > 0) + [f"{{value}} <= {high!r}"] * (at < len(edges) - 2)
+        bounds = [f"{{value}} > {low!r}"] if at > 0 else []
+        if at < len(edges) - 2:
+            bounds.append(f"{{value}} <= {high!r}")
         entries.append(
             Entry(
                 " AND ".join(bounds) or "{value} IS NOT NULL",
