@@ -1,7 +1,5 @@
 """Installing the environments that the commands run in, under the user's cache folder."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -10,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("SPATIAL_LEARN_CACHE") or Path.home() / ".cache" / "spatial-learn")
@@ -22,13 +21,9 @@ class Environment:
         self.name, self.conda, self.pip = name, list(conda), list(pip)
         self.prefix = folder / f"{name}-{hashlib.sha256(repr((self.conda, self.pip)).encode()).hexdigest()[:8]}"
 
-    def changed(self, name: str, *, conda: Sequence[str] = (), pip: Sequence[str] = ()) -> Environment:
-        """With these packages added, or put in place of those of the same name."""
-        merged = (
-            {re.split(r"[<>=]", spec)[0]: spec for spec in specs}.values()
-            for specs in ([*self.conda, *conda], [*self.pip, *pip])
-        )
-        return Environment(name, *map(list, merged))
+    def extended(self, name: str, pip: Sequence[str]) -> Self:
+        """Another environment, with more packages."""
+        return type(self)(name, self.conda, [*self.pip, *pip])
 
     def run(self, *command: object, **variables: str) -> None:
         """Install if need be, then run the command in the checkout; exit if it fails."""
@@ -59,7 +54,7 @@ class Environment:
 
     def _run(self, command: Sequence[object], variables: dict[str, str]) -> None:
         client = _client()
-        streaming = ["--no-capture-output"] * (Path(client).stem == "conda")
+        streaming = ["--no-capture-output"] if Path(client).stem == "conda" else []
         # After activation, which turns PROJ's network on: without a network, reprojection would give infinities.
         settings = {"PROJ_NETWORK": "OFF", "QT_QPA_PLATFORM": "offscreen", "PYTHONNOUSERSITE": "1", **variables}
         _call(

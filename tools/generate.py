@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from typing import Any
+from xml.etree.ElementTree import canonicalize
 from xml.sax.saxutils import escape
 
 from checkout import ROOT, start_qgis
@@ -176,5 +177,8 @@ if __name__ == "__main__":
     application = start_qgis()
     for file, make in TEXTS.items():
         (ROOT / file).write_text(make(), encoding="utf-8")
-    example_model().toFile(str(ROOT / "samples" / "house_prices.model3"))
+    model_file = ROOT / "samples" / "house_prices.model3"
+    example_model().toFile(str(model_file))
+    # Qt writes attributes in another order each time.
+    model_file.write_text(canonicalize(from_file=model_file) + "\n", encoding="utf-8")
     application.exitQgis()

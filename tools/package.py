@@ -3,27 +3,14 @@
 from __future__ import annotations
 
 import configparser
+import tomllib
 import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SHIPPED = (
-    "*.py",
-    "metadata.txt",
-    "LICENSE",
-    "README.md",
-    "CHANGELOG.md",
-    "algorithms/**/*.py",
-    "core/**/*.py",
-    "desktop/*.py",
-    "icons/*.svg",
-    "i18n/*.qm",
-    "samples/*.gpkg",
-    "samples/*.model3",
-    "samples/README.md",
-    "docs/**/*.md",
-    "docs/images/*.png",
-)
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+IN_THE_WHEEL = ("*.py", *PYPROJECT["tool"]["setuptools"]["package-data"]["spatial_learn"])
+SHIPPED = (*IN_THE_WHEEL, "LICENSE", "README.md", "CHANGELOG.md", "docs/**/*.md", "docs/images/*.png")
 
 
 def build_zip(folder: Path = ROOT / "dist") -> Path:

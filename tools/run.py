@@ -1,19 +1,17 @@
 #!/usr/bin/env python3
-"""The project's commands. Each installs what it needs; only Python 3 has to be there."""
-
-from __future__ import annotations
+"""The project's commands. Each installs what it needs; only Python has to be there."""
 
 import argparse
-import re
 import shutil
 import tempfile
 import zipfile
 from pathlib import Path
 
-from environments import ROOT, Environment, main_environment
-from package import build_zip
+from environments import CACHE, ROOT, Environment, main_environment
+from package import PYPROJECT, build_zip
 
 QGIS = main_environment()
+NEWEST_PYTHON = f"python={(ROOT / '.python-version').read_text().strip()}"
 PYTEST = ("python", "-m", "pytest")
 IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=4")
 
@@ -29,15 +27,16 @@ def test(arguments: list[str]) -> None:
 
 
 def test_versions(arguments: list[str]) -> None:
-    """Run the tests in QGIS 3.40, and the core's on the newest and the oldest libraries."""
-    QGIS.changed("qgis-3.40", conda=["python=3.11", "qgis=3.40"]).run(*PYTEST, *IN_PARALLEL, *arguments)
-    declared = re.search(r"^dependencies = \[(.*?)\]", (ROOT / "pyproject.toml").read_text(), re.DOTALL | re.MULTILINE)
-    newest = re.findall(r'"(.+?)"', declared[1] if declared else "")
-    oldest = [f"{requirement.replace('>=', '==')}.*" for requirement in newest]
-    for name, python, libraries in (("newest", "3.13", newest), ("oldest", "3.10", oldest)):
-        Environment(name, [f"python={python}", "pip"], [*libraries, "libpysal", "pyogrio", "pytest"]).run(
-            *PYTEST, "tests/core", *arguments
-        )
+    """Run the core's tests on the newest Python and libraries, and on the oldest that QGIS 3.44 comes with."""
+    declared = dict(requirement.split(">=") for requirement in PYPROJECT["project"]["dependencies"])
+    # Only Linux distributions built matplotlib 3.6 for Python 3.12.
+    oldest = declared | {"matplotlib": "3.7", "pandas": "2.1"}
+    for name, python, libraries in (
+        ("newest", NEWEST_PYTHON, [*declared, "pandas"]),
+        ("oldest", "python=3.12", [f"{package}=={version}.*" for package, version in oldest.items()]),
+    ):
+        environment = Environment(name, [python, "pip"], [*libraries, "pyogrio", "pytest", "pytest-xdist"])
+        environment.run(*PYTEST, *IN_PARALLEL, "tests/core", *arguments)
 
 
 def test_postgis(arguments: list[str]) -> None:
@@ -61,27 +60,24 @@ def lint(arguments: list[str]) -> None:
     """Run ruff on everything, and mypy and Bandit on what is shipped."""
     # Pinned, since a new release of a checker brings new complaints.
     tools = Environment(
-        "lint", ["python=3.12", "pip"], ["bandit==1.9.4", "mypy==2.5.0", "numpy==2.6.0", "ruff==0.17.8"]
+        "lint", [NEWEST_PYTHON, "pip"], ["bandit==1.9.4", "mypy==2.5.0", "numpy==2.6.0", "ruff==0.17.8"]
     )
     tools.run("ruff", "check", ".")
     tools.run("ruff", "format", "--check", ".")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as name:
         # mypy follows imports between modules only in a folder that is named as the package is.
-        zipfile.ZipFile(build_zip(Path(folder))).extractall(folder)
-        shutil.copytree(ROOT / "tools", Path(folder) / "tools")
-        tools.run(
-            "mypy",
-            "--config-file",
-            "pyproject.toml",
-            Path(folder) / "spatial_learn",
-            *sorted(Path(folder).glob("tools/*.py")),
-        )
-        tools.run("bandit", "--quiet", "--ignore-nosec", "--recursive", Path(folder) / "spatial_learn")
+        folder, package = Path(name), Path(name) / "spatial_learn"
+        zipfile.ZipFile(build_zip(folder)).extractall(folder)
+        shutil.copytree(ROOT / "tools", folder / "tools")
+        # The cache outlives the run, since numpy's overloads make mypy slow: each call or index nested in another
+        # multiplies the time, and one deep expression can take a minute.
+        tools.run("mypy", "--cache-dir", CACHE / "mypy", "--num-workers=2", package, *folder.glob("tools/*.py"))
+        tools.run("bandit", "--quiet", "--ignore-nosec", "--recursive", package)
 
 
 def bench(arguments: list[str]) -> None:
     """Time each algorithm against its peer. `bench --help` lists the suites."""
-    QGIS.changed("bench", pip=["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
+    QGIS.extended("bench", ["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
 
 
 def sar_study(arguments: list[str]) -> None:

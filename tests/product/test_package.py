@@ -32,7 +32,7 @@ def test_the_zip_meets_the_repositorys_rules(profile):
         for key in ("name", "description", "version", "author", "email", "tracker", "repository", "homepage")
     )
     assert (general["qgisMinimumVersion"], general["qgisMaximumVersion"], general["hasProcessingProvider"]) == (
-        "3.40",
+        "3.44",
         "4.99",
         "yes",
     )

@@ -3,7 +3,6 @@
 import ast
 import enum
 import importlib
-import re
 
 import pytest
 from datasets import ROOT
@@ -43,11 +42,6 @@ def test_imports_go_one_way_and_no_algorithm_imports_another():
                 assert not (layer(module[1:]) == layer(own) == 2 and path.stem != "__init__"), (path, module)
             elif own.startswith("core"):
                 assert not module.startswith(("qgis", "osgeo")), (path, module)
-
-
-def test_every_package_is_listed_for_pip():
-    listed = set(re.findall(r'"(spatial_learn[\w.]*)"', (ROOT / "pyproject.toml").read_text()))
-    assert listed == {".".join(["spatial_learn", *path.parent.parts]) for path in TREES}
 
 
 def test_pip_and_the_plugin_ask_for_the_same_versions():

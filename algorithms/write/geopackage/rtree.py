@@ -30,7 +30,9 @@ class Tree:
 
 def cells_of(nodes: Sequence[bytes]) -> Array:
     table = np.frombuffer(b"".join(nodes), _node_type(len(nodes[0])))
-    return np.asarray(table["cells"][np.arange(table["cells"].shape[1]) < table["count"][:, None]])
+    cells, counts = table["cells"], table["count"]
+    is_used = np.arange(cells.shape[1]) < counts[:, None]
+    return np.asarray(cells[is_used])
 
 
 def rekeyed(cells: Array, old_keys: Ints, new_keys: Ints) -> Array:

@@ -187,7 +187,8 @@ def _blame(near: Pairs, suspect: Flags, count: int) -> tuple[Ints, Flags]:
     partners, n_suspect = np.bincount(own, minlength=count), np.bincount(own[unlike], minlength=count)
     share = n_suspect / np.maximum(partners, 1)
     own, partner = own[unlike], partner[unlike]
-    excused = np.bincount(own[share[partner] > np.maximum(share[own], 0.5)], minlength=count)
+    partner_is_worse = share[partner] > np.maximum(share[own], 0.5)
+    excused = np.bincount(own[partner_is_worse], minlength=count)
     return n_suspect, (n_suspect - excused >= 2) & (n_suspect - excused > (partners - excused) / 2)
 
 
