@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import Qgis
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class BuildWeights(Algorithm):
-    """Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep and these algorithms read.
+    """Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep, ArcGIS, Stata and these algorithms read.
 
     A GAL file lists the neighbours, a GWT adds their distances in metres, and a KWT their weights. Draw the links to
     see the neighbourhoods; the report counts neighbours, islands and separate components.
@@ -24,7 +25,7 @@ class BuildWeights(Algorithm):
     ID = "buildweights"
     TITLE = "Build Spatial Weights"
     GROUP = "Neighbours"
-    TAGS = "weights matrix, GAL, GWT, KWT, contiguity, nearest neighbours, GeoDa, connectivity"
+    TAGS = "weights matrix, GAL, GWT, KWT, SWM, contiguity, nearest neighbours, GeoDa, connectivity"
 
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
@@ -32,7 +33,10 @@ class BuildWeights(Algorithm):
             self,
             id_help="Names each feature in the file, so it must be unique. If empty, the layer's key, such as fid.",
         )
-        files = "GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt)"
+        files = (
+            "GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt);;ArcGIS matrix (*.swm);;"
+            "ArcGIS table (*.dbf);;Matrix Market (*.mtx);;Stata (*.txt)"
+        )
         params.add_file_output(
             self,
             "OUTPUT",
@@ -40,7 +44,8 @@ class BuildWeights(Algorithm):
             files=files,
             optional=False,
             by_default=True,
-            help="Its ending chooses the format: .gal, .gwt or .kwt.",
+            help="Its ending chooses the format: .gal, .gwt, .kwt or .swm, or with libpysal installed .dbf, .mtx "
+            "or .txt.",
         )
         params.add_report(self)
         params.add_extra_output(
@@ -55,40 +60,36 @@ class BuildWeights(Algorithm):
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.weights_report import weights_report
         from ..core.weights.build import build_weights, link_metres
-        from ..core.weights.export import save_weights
-        from ..core.weights.files import WRITABLE, file_kind
+        from ..core.weights.export import save_listed
+        from ..core.weights.files import file_kind
         from .read import reading
         from .read.sources import source_of
         from .style import legends
         from .write import documents, writing
         from .write.columns import Column
 
-        kind, rule = file_kind(str(call.destinations["OUTPUT"].path), WRITABLE), neighbours.read_weights(call)
+        output, rule = str(call.destinations["OUTPUT"].path), neighbours.read_weights(call)
+        kind = file_kind(output)
+        if kind == "dbf" and any(Path(output).with_suffix(ending).exists() for ending in (".shp", ".SHP")):
+            raise InputError(f"'{Path(output).name}' is a shapefile's table, which would be lost. Choose another name.")
         id_field = call.field("ID_FIELD") or (None if rule.kind == "file" else source_of(call, "INPUT").primary_key())
-        if id_field is None and rule.kind != "file":
+        if id_field is None and rule.kind != "file" and kind != "mtx":
             raise InputError(
                 "The file needs an id for each feature, and the layer has no key. Choose the id field (ID_FIELD)."
             )
         place = reading.Place.YES if kind == "gwt" or call.wants("LINKS") else reading.Place.NO
         table = reading.read(call, reading.Needs(rule=rule, place=place, id_field=id_field))
         weights = build_weights(table.locations, rule, progress=call.progress(12, 50))
-        documents.write_document(
-            call,
-            "OUTPUT",
-            lambda path: call.warn(
-                *save_weights(
-                    weights,
-                    table.locations,
-                    path,
-                    layer=table.source.name,
-                    id_field=table.id_field or "",
-                    progress=call.progress(50, 90),
-                )
-            ),
-        )
         if call.wants("LINKS"):
             writing.check_line_count(int(weights.neighbour_counts.sum()))
-            links = weights.listed_links().tocoo()
+        listed, header = weights.listed_links(), (table.source.name, table.id_field or "")
+
+        def save(path: Path) -> None:
+            call.warn(*save_listed(weights, listed, table.locations, str(path), *header, call.progress(50, 90)))
+
+        documents.write_document(call, "OUTPUT", save)
+        if call.wants("LINKS"):
+            links = listed.tocoo()
             columns = [
                 Column("distance", link_metres(weights, table.locations)[links.data]),
                 Column("weight", weights.matrix.data[links.data]),

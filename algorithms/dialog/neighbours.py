@@ -12,7 +12,8 @@ from . import params
 if TYPE_CHECKING:
     from ..run.call import Call
 
-WEIGHTS_FILES = "Weights files (*.gal *.gwt *.kwt *.swm *.GAL *.GWT *.KWT *.SWM)"
+_ENDINGS = "*.gal *.gwt *.kwt *.swm *.dbf *.mtx *.txt"
+WEIGHTS_FILES = f"Weights files ({_ENDINGS} {_ENDINGS.upper()})"
 
 
 def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: Kind = "nearest", id_help: str = "") -> None:
@@ -78,7 +79,11 @@ def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: Kind 
         help="Polygons parted only by a sliver this narrow still touch. If not set, 5 centimetres.",
     )
     params.add_file(
-        algorithm, "WEIGHTS_FILE", "Weights file", files=WEIGHTS_FILES, help="GeoDa's GAL, GWT or KWT, or ArcGIS's SWM."
+        algorithm,
+        "WEIGHTS_FILE",
+        "Weights file",
+        files=WEIGHTS_FILES,
+        help="GeoDa's GAL, GWT or KWT, ArcGIS's SWM or DBF, Matrix Market (.mtx), or Stata's text (.txt).",
     )
     params.add_fields(
         algorithm,
@@ -87,14 +92,15 @@ def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: Kind 
         several=False,
         optional=True,
         rare=not id_help,
-        help=id_help or "Joins the weights file to the features. If empty, the field that the file names.",
+        help=id_help
+        or "Joins the weights file to the features. If empty, the field that the file names, or else the row number.",
     )
     params.add_flag(
         algorithm,
         "USE_FILE_VALUES",
         "Use a GWT file's values as weights",
         default=False,
-        help="Off, a GWT's links count equally, because GeoDa stores distances there. KWT and SWM values are always "
+        help="Off, a GWT's links count equally, because GeoDa stores distances there. Other formats' values are always "
         "weights.",
     )
 

@@ -16,12 +16,12 @@ from ...core.base.progress import Progress
 from ...core.data.categories import Categories, read_categories
 from ...core.data.locations import Locations, Shapes, as_locations
 from ...core.data.numbers import read_numbers
-from ...core.weights.files import header_word, named_id_field
 from ...core.weights.spec import Neighbours
 from ..run.call import Call
 from .bulk import RawColumn
 from .centroids import centroids, has_extent, has_geometry, straightened
 from .ground import Ground, check_unknown_crs
+from .keys import id_field_of_file
 from .sources import Rows, Source, source_of
 
 _LARGEST = 1e100
@@ -104,7 +104,8 @@ def read_with_reference(call: Call, needs: Needs, reference_needs: Needs) -> tup
 
 
 def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table:
-    needs, progress = _with_what_the_rule_needs(needs, source), call.progress(0, 12)
+    progress = call.progress(0, 12)
+    needs = _with_what_the_rule_needs(needs, source, lambda _: progress(0))
     ground = _ground(call, source, needs.place, like)
     rows, raw = _rows(source, needs.fields, ground, progress)
     values = _numbers(raw, needs.numbers, len(rows.ids), lambda _: progress(1))
@@ -121,6 +122,7 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     used = _usable(call, source, lacking, len(rows.ids))
 
     locations = _locations(call, geometry, used, needs.place, like)
+    locations.used_rows = used
     if needs.id_field:
         ids = raw[needs.id_field]
         locations.ids = np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, dtype=object)[used]
@@ -138,12 +140,12 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     )
 
 
-def _with_what_the_rule_needs(needs: Needs, source: Source) -> Needs:
+def _with_what_the_rule_needs(needs: Needs, source: Source, progress: Progress) -> Needs:
     rule = needs.rule
     if rule is None:
         return needs
     if rule.kind == "file":
-        return replace(needs, id_field=rule.id_field or _id_field_of_file(source, rule.path or ""))
+        return replace(needs, id_field=rule.id_field or id_field_of_file(source, rule.path or "", progress))
     return replace(needs, place=Place.YES)
 
 
@@ -243,17 +245,6 @@ def _index(source: Source, name: str) -> int:
             f"The layer '{source.name}' has no field '{name}'. Choose from {listing(source.fields.names(), 12)}."
         )
     return index
-
-
-def _id_field_of_file(source: Source, path: str) -> str:
-    named = named_id_field(path)
-    matches: list[str] = [
-        name for name in source.fields.names() if named and header_word(name).lower() == header_word(named).lower()
-    ]
-    if not matches:
-        problem = f"names the id field '{named}', which the layer lacks" if named else "does not name its id field"
-        raise InputError(f"The weights file {problem}. Choose the id field (ID_FIELD).")
-    return matches[0]
 
 
 def _usable(call: Call, source: Source, lacking: dict[str, Flags], count: int) -> Flags:

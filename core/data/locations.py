@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Floats, as_columns
+from ..base.arrays import Array, Flags, Floats, as_columns
 from ..base.errors import InputError
 from ..base.libraries import require
 from .sites import Sites
@@ -33,7 +33,7 @@ class Locations:
 
     Make them with `planar`, `lonlat` or `of_shapes`. Points are metres: x and y in the plane, or x, y and z on the
     sphere. They may be given as a function, which is called on first use, because touching polygons and weights files
-    need no centroids.
+    need no centroids. Where some of a layer's rows were left out, `used_rows` marks those that these features are.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class Locations:
         self._points = points
         self.shapes = shapes
         self.ids = _one_each(ids, count, "ids")
+        self.used_rows: Flags | None = None
 
     @classmethod
     def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
@@ -80,9 +81,10 @@ class Locations:
         wkb = shapely.to_wkb(shapes)
         return cls(len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(wkb), ids)
 
-    def __reduce__(self) -> tuple[type[Locations], tuple[object, ...]]:
+    def __getstate__(self) -> dict[str, object]:
         """Pickle the points themselves, and neither the function that finds them nor their search tree."""
-        return Locations, (self.count, self.points if self.has_points else None, self.shapes, self.ids)
+        state = {name: value for name, value in vars(self).items() if name not in ("points", "sites")}
+        return state | {"_points": self.points if self.has_points else None}
 
     @cached_property
     def points(self) -> Floats:

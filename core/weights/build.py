@@ -14,11 +14,11 @@ from ..base.errors import InputError, counted
 from ..base.progress import Progress, part, silent
 from ..data.locations import Locations, LocationsLike, as_locations
 from . import search
-from .contiguity import contiguity_weights
 from .graph import Weights
-from .join import file_weights
+from .join import check_can_join_reference, file_weights
 from .spec import Kernel, Neighbours
-from .voronoi import voronoi_weights
+from .touching.contiguity import contiguity_weights
+from .touching.voronoi import voronoi_weights
 
 
 class _Graph(Protocol):
@@ -60,7 +60,8 @@ def build_weights(
     """
     neighbours = Neighbours() if neighbours is None else neighbours
     if isinstance(neighbours, Neighbours):
-        weights = weights_by_rule(as_locations(locations, count), neighbours, progress)
+        places = as_locations(locations, count)
+        weights = replace(weights_by_rule(places, neighbours, progress), ids=places.ids)
     else:
         weights = neighbours if isinstance(neighbours, Weights) else Weights.from_matrix(neighbours)
     if count is not None and len(weights) != count:
@@ -124,7 +125,7 @@ def check_islands(weights: Weights) -> None:
 
 def _between_features(locations: Locations, rule: Neighbours, progress: Progress) -> Weights:
     if rule.kind == "file" or locations.shapes is None:
-        return file_weights(locations.ids, rule, progress)
+        return file_weights(locations, rule, progress)
     return replace(contiguity_weights(locations.shapes, rule.kind == "queen", rule.tolerance, progress), rule=rule)
 
 
@@ -133,7 +134,10 @@ def _with_visiting_features(
 ) -> Weights:
     if rule.by_contact and visitors.shapes is None:
         raise InputError("Points cannot touch the reference layer's shapes. Give both layers the same geometry type.")
-    together = _between_features(locations.followed_by(visitors), rule, progress)
+    everything = locations.followed_by(visitors)
+    if rule.kind == "file":
+        check_can_join_reference(everything.ids, rule)
+    together = _between_features(everything, rule, progress)
     theirs = together.keeping((together.link_sources() >= len(locations)) & (together.matrix.indices < len(locations)))
     ours, added = weights.matrix, theirs.matrix
     starts = np.append(ours.indptr, ours.nnz + added.indptr[len(locations) + 1 :])

@@ -1,13 +1,16 @@
-"""The weights file formats: GeoDa's GAL, GWT and KWT, and ArcGIS's SWM."""
+"""The weights file formats. GeoDa's GAL, GWT and KWT and ArcGIS's SWM are read and written here."""
 
 from __future__ import annotations
 
 import re
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +18,27 @@ from scipy import sparse
 from ..base import limits
 from ..base.arrays import Floats, Ints
 from ..base.errors import InputError, listing
-from ..base.progress import Progress, silent, slices
+from ..base.libraries import MissingLibraryError
+from ..base.progress import Progress, interruptibly, silent, slices
+from . import foreign
 
-READABLE = ("gal", "gwt", "kwt", "swm")
-WRITABLE = READABLE[:3]
+
+class Format(NamedTuple):
+    name: str
+    values: Literal["none", "distances", "weights"]  # what is written for each link
+    lists_islands: bool
+
+
+FORMATS = {
+    "gal": Format("GAL", "none", lists_islands=True),
+    "gwt": Format("GWT", "distances", lists_islands=False),
+    "kwt": Format("KWT", "weights", lists_islands=False),
+    "swm": Format("SWM", "weights", lists_islands=True),
+    "dbf": Format("DBF", "weights", lists_islands=False),
+    "mtx": Format("Matrix Market", "weights", lists_islands=True),
+    "txt": Format("Stata", "none", lists_islands=True),
+}
+NO_ID_FIELD = "unknown"
 _TOKENS_AT_ONCE = 900_000  # a multiple of a GWT row's three
 
 
@@ -30,13 +50,15 @@ class FileLinks:
     source: Ints
     target: Ints
     values: Floats | None
-    unnamed: int = 0  # features that the header counts and no link names: a GWT's islands
+    unnamed: int | None = 0  # islands that the header counts and no link names; None if the format has no count
 
 
-def file_kind(path: str, kinds: Sequence[str] = READABLE) -> str:
+def file_kind(path: str) -> str:
     kind = Path(path).suffix.lower()[1:]
-    if kind not in kinds:
-        raise InputError(f"The name of the weights file '{Path(path).name}' must end in one of {listing(kinds)}.")
+    if kind not in FORMATS:
+        raise InputError(
+            f"The name of the weights file '{Path(path).name}' must end in one of {listing(FORMATS, len(FORMATS))}."
+        )
     return kind
 
 
@@ -45,22 +67,36 @@ def header_word(name: str) -> str:
     return re.sub(r'[\s"]', "_", name) or "unnamed"
 
 
+def swm_name(name: str) -> str:
+    """A field name as it stands in an SWM's header, whose parts are divided by semicolons."""
+    return header_word(name).replace(";", "_")
+
+
 def named_id_field(path: str) -> str | None:
     """The id field that the file's header names, if it does."""
+    kind = file_kind(path)
     header = _read(path, 10_000).partition(b"\n")[0].decode("utf-8-sig", "replace").strip()
-    if file_kind(path) == "swm":
+    if kind in ("mtx", "txt"):
+        return None
+    if kind == "dbf":
+        with _as_valid(path):
+            name = foreign.dbf_id_field(path)
+    elif kind == "swm":
         tagged = re.search(r"UNIQUEID@([^;]*)", header)
         name = tagged[1] if tagged else header.partition(";")[0]
     else:
         words = re.findall(r'"[^"]*"|\S+', header)
         name = words[-1].strip('"') if len(words) >= 4 else ""
-    return None if name.lower() in ("", "unknown") else name
+    return None if name.lower() in ("", NO_ID_FIELD) else name
 
 
 def read_links(path: str, progress: Progress = silent) -> FileLinks:
     kind = file_kind(path)
+    if kind in foreign.FORMATS:
+        _read(path, 0)
+        return interruptibly(lambda: _foreign_links(path, kind), progress)
     header, _, body = _read(path).partition(b"\n")
-    try:
+    with _as_valid(path, (ValueError, IndexError, struct.error)):
         if kind == "swm":
             return _swm_links(header, body, progress)
         words = header.decode("utf-8-sig", "replace").split()
@@ -68,19 +104,35 @@ def read_links(path: str, progress: Progress = silent) -> FileLinks:
         if not count.isdecimal():
             raise InputError("its first line does not give the number of features")
         return (_gal_links if kind == "gal" else _gwt_links)(int(count), body.split(), progress)
-    except (ValueError, IndexError, struct.error) as error:
-        reason = error if isinstance(error, InputError) else "it is cut short, or holds text where a number belongs"
-        raise InputError(
-            f"The weights file '{Path(path).name}' is not a valid {kind.upper()} file: {reason}. Build or export it "
-            "again."
-        ) from error
 
 
 def write_links(
     path: str, matrix: sparse.csr_array, ids: Sequence[str], layer: str, id_field: str, progress: Progress = silent
 ) -> None:
-    """Write a GAL of the matrix's links, or a GWT or KWT of their values."""
-    kind = file_kind(path, WRITABLE)
+    """Write the matrix's links, with their values if the format holds any."""
+    kind = file_kind(path)
+    if kind in foreign.FORMATS:
+        interruptibly(lambda: foreign.write_foreign(path, kind, matrix, ids, id_field), progress)
+    elif kind == "swm":
+        _write_swm(path, matrix, np.array(foreign.whole_numbers(ids), dtype="<i4"), id_field, progress)
+    else:
+        _write_text(path, matrix, ids, f"0 {len(ids)} {header_word(layer)} {header_word(id_field)}", progress)
+
+
+def _write_swm(path: str, matrix: sparse.csr_array, ids: Ints, id_field: str, progress: Progress) -> None:
+    """libpysal's writer follows an island with a sum, after which no reader finds the next feature."""
+    with Path(path).open("wb") as file:
+        file.write(f"{swm_name(id_field)};Unknown\n".encode() + struct.pack("<2i", len(ids), 1))
+        for rows in slices(len(ids), 10_000, progress):
+            for name, (start, end) in zip(ids[rows], pairwise(matrix.indptr[rows.start : rows.stop + 1])):
+                file.write(struct.pack("<2i", name, end - start))
+                if end > start:  # the neighbours, their weights, and the weights' sum
+                    weights = matrix.data[start:end].astype("<f8")
+                    file.write(ids[matrix.indices[start:end]].tobytes() + weights.tobytes() + struct.pack("<d", 1))
+
+
+def _write_text(path: str, matrix: sparse.csr_array, ids: Sequence[str], header: str, progress: Progress) -> None:
+    kind = file_kind(path)
     unusable = [name for name in ids if len(name.split()) != 1]
     if unusable:
         raise InputError(
@@ -88,7 +140,7 @@ def write_links(
         )
     names = np.array(ids, dtype=object)
     with Path(path).open("w", encoding="utf-8", newline="\n") as file:
-        file.write(f"0 {len(ids)} {header_word(layer)} {header_word(id_field)}\n")
+        file.write(f"{header}\n")
         for rows in slices(len(ids), max(1, 200_000 * len(ids) // max(matrix.nnz, 1)), progress):
             block = matrix[rows]
             targets, values, starts = names[block.indices].tolist(), block.data.tolist(), block.indptr.tolist()
@@ -111,6 +163,28 @@ def _read(path: str, size: int = -1) -> bytes:
             return file.read(size)
     except OSError as error:
         raise InputError(f"The weights file '{path}' cannot be opened ({error.strerror}). Check its path.") from error
+
+
+@contextmanager
+def _as_valid(path: str, faults: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    """Say that the file is at fault. On a bad file, libpysal can raise anything."""
+    try:
+        yield
+    except MissingLibraryError:
+        raise
+    except faults as error:
+        reason = error if isinstance(error, InputError) else "it is cut short, or holds text where a number belongs"
+        raise InputError(
+            f"The weights file '{Path(path).name}' is not a valid {FORMATS[file_kind(path)].name} file: "
+            f"{str(reason).rstrip('.')}. Build or export it again."
+        ) from error
+
+
+def _foreign_links(path: str, kind: str) -> FileLinks:
+    with _as_valid(path):
+        ids, matrix = foreign.read_foreign(path, kind)
+    source, target = matrix.row.astype(np.intp), matrix.col.astype(np.intp)
+    return FileLinks(ids, source, target, matrix.data, 0 if FORMATS[kind].lists_islands else None)
 
 
 class _Numbering(dict[bytes, int]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -12,9 +13,13 @@ from scipy.sparse.csgraph import connected_components
 
 from ..base.arrays import BLOCK_CELLS, Array, Flags, Floats, Ints, content_order
 from ..base.errors import InputError, counted
+from ..base.libraries import require
 from ..base.limits import check_links
 from ..base.progress import in_threads, slices
 from .spec import Neighbours
+
+if TYPE_CHECKING:
+    from libpysal.graph import Graph
 
 BLOCK_LINKS = 200_000  # for one thread at a time
 STACK_REMEDY = "Many features share one spot. Merge or remove the duplicates, or use fewer neighbours."
@@ -34,6 +39,7 @@ class Weights:
     lengths: Floats | None = None
     rule: Neighbours | None = None
     notes: tuple[str, ...] = ()
+    ids: Array | None = None
 
     @classmethod
     def from_links(cls, site: Ints, source: Array, target: Array, *, site_count: int | None = None) -> Weights:
@@ -203,11 +209,19 @@ class Weights:
         listed.data = listed.data.astype(np.intp) - 1
         return listed
 
-    def to_sparse(self, by_link: Array | None = None) -> sparse.csr_array:
-        """The n by n matrix with every link listed, holding the weights or else a value for each link."""
+    def to_sparse(self) -> sparse.csr_array:
+        """The n by n matrix of weights, with every link listed."""
         listed = self.listed_links()
-        listed.data = (self.matrix.data if by_link is None else by_link)[listed.data]
+        listed.data = self.matrix.data[listed.data]
         return listed
+
+    def to_libpysal(self) -> Graph:
+        """A row-standardised libpysal `Graph`, indexed by the locations' ids or else by row. Islands are isolates."""
+        graph = require("libpysal.graph", "handing weights to it")
+        ids = None if self.ids is None else self.ids.tolist()
+        if ids is not None and len(set(ids)) < len(ids):
+            raise InputError("A libpysal Graph needs an id for each feature, and some are repeated. Give unique ids.")
+        return graph.Graph.from_sparse(self.to_sparse(), ids).transform("r")
 
     def component_count(self) -> int:
         """The number of groups with no link between them; each island is one."""

@@ -1,4 +1,4 @@
-"""Joining a weights file to features by their ids."""
+"""Joining a weights file to features by their ids, or by their row numbers."""
 
 from __future__ import annotations
 
@@ -9,18 +9,29 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Array, run_starts
+from ..base.arrays import Array, Ints, run_starts
 from ..base.errors import InputError, counted, listing
 from ..base.progress import Progress
-from .files import file_kind, read_links
+from ..data.locations import Locations
+from .files import FileLinks, file_kind, read_links
 from .graph import Weights
 from .spec import Neighbours
+
+_NEEDS_IDS = (
+    "With a reference, a weights file must be joined to the features by id, and not by row number. Use a file that "
+    "has ids, and choose the id field (ID_FIELD), or in Python give the locations' ids."
+)
+
+
+def check_can_join_reference(ids: Array | None, rule: Neighbours) -> None:
+    if ids is None or file_kind(rule.path or "") == "mtx":
+        raise InputError(_NEEDS_IDS)
 
 
 def id_texts(ids: Array | None) -> list[str]:
     """The ids as a weights file spells them, each present and none repeated."""
     if ids is None:
-        raise InputError("A weights file is joined to the features by id. Give their ids.")
+        raise InputError(_NEEDS_IDS)
     texts = [_id_text(value) for value in ids.tolist()]
     if "" in texts:
         raise InputError(
@@ -34,10 +45,34 @@ def id_texts(ids: Array | None) -> list[str]:
     return texts
 
 
-def file_weights(ids: Array | None, rule: Neighbours, progress: Progress) -> Weights:
+def file_weights(locations: Locations, rule: Neighbours, progress: Progress) -> Weights:
     """The part of the file that links these features. The file's values are kept as the links' lengths."""
-    path, texts = rule.path or "", id_texts(ids)
-    name, links = Path(path).name, read_links(path, progress)
+    path, count = rule.path or "", len(locations)
+    name = Path(path).name
+    if locations.ids is None or file_kind(path) == "mtx":
+        links = read_links(path, progress)
+        row, notes = _join_by_row_number(links, locations, name)
+    else:
+        texts, links = id_texts(locations.ids), read_links(path, progress)
+        row, notes = _join_by_id(links, texts, name)
+
+    source, target = row[links.source], row[links.target]
+    kept = np.flatnonzero((source >= 0) & (target >= 0) & (source != target))
+    kept = kept[np.unique(source[kept] * count + target[kept], return_index=True)[1]]
+    values = None if links.values is None else links.values[kept]
+    if values is not None and not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError(f"The weights file '{name}' holds negative or missing values. Build or export it again.")
+    starts = run_starts(np.bincount(source[kept], minlength=count))
+    matrix = sparse.csr_array((np.ones(len(kept)), target[kept], starts), shape=(count, count))
+    weights = Weights(matrix, np.arange(count), values, rule, notes)
+    if values is None or (file_kind(path) == "gwt" and not rule.use_file_values):
+        return weights.reweighted(matrix.data)
+    weights = weights.reweighted(values)
+    return weights.keeping(weights.for_links(weights.site_sums(values) > 0))
+
+
+def _join_by_id(links: FileLinks, texts: list[str], name: str) -> tuple[Ints, tuple[str, ...]]:
+    """The feature that each of the file's ids names, or -1, and what to say of the join."""
     in_file = links.ids
     if not set(texts) <= set(in_file):
         # One side may keep as a number what the other keeps as text: 1001 or 1001.0 for '01001'.
@@ -47,26 +82,36 @@ def file_weights(ids: Array | None, rule: Neighbours, progress: Progress) -> Wei
     row_of = {text: row for row, text in enumerate(texts)}
     row = np.array([row_of.get(text, -1) for text in in_file], dtype=np.intp)
     absent, surplus = np.setdiff1d(np.arange(len(texts)), row), int((row < 0).sum())
-    if len(absent) > links.unnamed:
+    if len(absent) > (len(texts) / 2 if links.unnamed is None else links.unnamed):
         raise InputError(
-            f"The ids {listing(texts[at] for at in absent)} are missing from the weights file '{name}'. "
-            "Check the id field, or build the weights again from this layer."
+            f"The ids {listing(texts[at] for at in absent)} are missing from the weights file '{name}'. Check the id "
+            "field, or build the weights again from this layer. For a file keyed on row number, give no id field."
         )
+    note = f"{counted(surplus, 'id')} in '{name}' belong to no feature in use, so their links are left out."
+    return row, (note,) if surplus else ()
 
-    source, target = row[links.source], row[links.target]
-    kept = np.flatnonzero((source >= 0) & (target >= 0) & (source != target))
-    kept = kept[np.unique(source[kept] * len(texts) + target[kept], return_index=True)[1]]
-    values = None if links.values is None else links.values[kept]
-    if values is not None and not (np.isfinite(values) & (values >= 0)).all():
-        raise InputError(f"The weights file '{name}' holds negative or missing values. Build or export it again.")
-    starts = run_starts(np.bincount(source[kept], minlength=len(texts)))
-    matrix = sparse.csr_array((np.ones(len(kept)), target[kept], starts), shape=(len(texts), len(texts)))
-    notes = (f"{counted(surplus, 'id')} in '{name}' belong to no feature in use, so their links are left out.",)
-    weights = Weights(matrix, np.arange(len(texts)), values, rule, notes if surplus else ())
-    if values is None or (file_kind(path) == "gwt" and not rule.use_file_values):
-        return weights.reweighted(matrix.data)
-    weights = weights.reweighted(values)
-    return weights.keeping(weights.for_links(weights.site_sums(values) > 0))
+
+def _join_by_row_number(links: FileLinks, locations: Locations, name: str) -> tuple[Ints, tuple[str, ...]]:
+    """As `_join_by_id`, for ids that count the layer's rows from 0 or from 1."""
+    used = np.ones(len(locations), dtype=bool) if locations.used_rows is None else locations.used_rows
+    numbers = np.array([int(text) if re.fullmatch("[0-9]{1,18}", text) else -1 for text in links.ids], dtype=np.int64)
+    remedy = "Choose the id field (ID_FIELD), or in Python give the locations' ids."
+    if links.unnamed is not None and len(numbers) + links.unnamed != len(used):
+        raise InputError(
+            f"The weights file '{name}' names no id field, and cannot be joined by row number: it covers "
+            f"{counted(len(numbers) + links.unnamed, 'feature')}, and there are {len(used):,}. Use all the features "
+            f"that it was built for. {remedy}"
+        )
+    firsts = [first for first in (0, 1) if ((numbers >= first) & (numbers < first + len(used))).all()]
+    if not firsts or len(np.unique(numbers)) < len(numbers):
+        raise InputError(f"The weights file '{name}' names no id field, and its ids are not row numbers. {remedy}")
+    if len(firsts) == 2:
+        raise InputError(
+            f"The row numbers in the weights file '{name}' are ambiguous: with neither 0 nor {len(used)} among them, "
+            f"they could count from 0 or from 1. {remedy}"
+        )
+    note = f"'{name}' is joined by row number, from {firsts[0]}. That is right only in the order it was built for."
+    return np.where(used, np.cumsum(used) - 1, -1)[numbers - firsts[0]], (note,)
 
 
 def _id_text(value: object) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from datasets import data_path, reference
 from qgis.core import QgsProcessingException
-from qgis_kit import Log, columns, filtered, memory_layer, numbers, opened, points, run, selection
+from qgis_kit import Log, columns, filtered, memory_layer, numbers, opened, points, run, saved, selection
 from scene import COUNT, XY, answer, assert_same, clean_answer, each_algorithm, scene
 
 FOOT = 1200 / 3937
@@ -89,7 +89,7 @@ def test_mean_median_and_commonest_by_hand():
 
 
 @each_algorithm(but={"logisticregression", "kmeanscluster", "variogramcloud", "applymodel"})
-@pytest.mark.parametrize("kind", ["gal", "gwt", "kwt"])
+@pytest.mark.parametrize("kind", ["gal", "gwt", "kwt", "dbf"])
 def test_every_algorithm_reads_a_weights_file_whatever_the_row_order(tmp_path, algorithm, kind):
     path = run(
         "buildweights", scene(), ID_FIELD="key", K=20 if algorithm == "spatiallof" else 8, OUTPUT=tmp_path / f"w.{kind}"
@@ -97,6 +97,45 @@ def test_every_algorithm_reads_a_weights_file_whatever_the_row_order(tmp_path, a
     assert_same(
         answer(algorithm, scene(np.arange(COUNT)[::-1]), WEIGHTS=6, WEIGHTS_FILE=path), clean_answer(algorithm), 1e-5
     )
+
+
+@each_algorithm(but={"logisticregression", "kmeanscluster", "variogramcloud", "applymodel"})
+def test_every_algorithm_reads_a_file_keyed_on_row_number(tmp_path, algorithm):
+    path = run("buildweights", scene(), K=20 if algorithm == "spatiallof" else 8, OUTPUT=tmp_path / "w.mtx")["OUTPUT"]
+    found = answer(algorithm, scene(), log := Log(), WEIGHTS=6, WEIGHTS_FILE=path)
+    assert "joined by row number, from 1" in log
+    assert_same(found, clean_answer(algorithm), 1e-5)
+
+
+def test_rows_that_are_left_out_keep_their_numbers(tmp_path):
+    layer = memory_layer({"v": [1.0, 2, 4, 8], "w": [1.0, 2, None, 8]}, points([[0, 0], [1, 0], [3, 0], [7, 0]]))
+    (tmp_path / "w.gal").write_text("4\n0 1\n1\n1 2\n0 2\n2 2\n1 3\n3 2\n2 0\n")
+    output = run("spatiallag", layer, FIELDS=["w"], WEIGHTS=6, WEIGHTS_FILE=tmp_path / "w.gal")["OUTPUT"]
+    assert columns(output)["lag_w"] == [2, 1, None, 1]
+
+    layer = memory_layer({"v": [1.0, 2, 4, 8]}, ["Point (0 0)", None, "Point (3 0)", "Point (7 0)"])
+    path = run("buildweights", layer, K=1, OUTPUT=tmp_path / "w.mtx")["OUTPUT"]
+    output = run("spatiallag", layer, FIELDS=["v"], WEIGHTS=6, WEIGHTS_FILE=path)["OUTPUT"]
+    assert columns(output)["lag_v"] == [4, None, 1, 4]
+
+
+def test_ids_that_could_be_rows_or_a_fields_values_are_ambiguous(tmp_path):
+    (tmp_path / "w.gal").write_text("3\n1 1\n2\n2 1\n3\n3 1\n1\n")
+    from_file = {"FIELDS": ["v"], "WEIGHTS": 6, "WEIGHTS_FILE": tmp_path / "w.gal"}
+    in_order, reordered = (memory_layer({"polyid": ids, "v": [1.0, 2, 4]}) for ids in ([1, 2, 3], [2, 1, 3]))
+    assert columns(run("spatiallag", in_order, **from_file)["OUTPUT"])["lag_v"] == [2, 4, 1]
+    with pytest.raises(QgsProcessingException, match=r"ambiguous.*'polyid'"):
+        run("spatiallag", reordered, **from_file)
+    assert columns(run("spatiallag", reordered, ID_FIELD="polyid", **from_file)["OUTPUT"])["lag_v"] == [4, 1, 2]
+
+
+def test_a_dbf_finds_a_long_id_field_again_and_never_replaces_a_shapefiles_table(tmp_path):
+    layer = scene(parcel_number=list(range(500, 500 + COUNT)))
+    path = run("buildweights", layer, ID_FIELD="parcel_number", OUTPUT=tmp_path / "w.dbf")["OUTPUT"]
+    assert_same(answer("spatiallag", layer, WEIGHTS=6, WEIGHTS_FILE=path), clean_answer("spatiallag"))
+    saved(layer, tmp_path / "parcels.shp")
+    with pytest.raises(QgsProcessingException, match="shapefile's table"):
+        run("buildweights", layer, ID_FIELD="key", OUTPUT=tmp_path / "parcels.dbf")
 
 
 def test_a_selection_uses_its_part_of_the_file_and_a_table_needs_no_geometry(tmp_path):

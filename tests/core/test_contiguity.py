@@ -6,7 +6,7 @@ import shapely
 from shapely import box
 
 from spatial_learn.core import InputError, Locations, Neighbours, build_weights
-from spatial_learn.core.weights import contiguity
+from spatial_learn.core.weights.touching import contiguity
 
 
 def touching(shapes, kind="queen", **rule):

@@ -39,6 +39,9 @@ def test_libpysal_reads_back_what_was_written(tmp_path, kind):
         ("gal", Neighbours("band", distance=120)),
         ("gwt", Neighbours("band", distance=120)),
         ("kwt", Neighbours("kernel")),
+        ("swm", Neighbours("kernel", distance=120)),
+        ("dbf", Neighbours(k=2)),
+        ("txt", Neighbours("band", distance=120)),
     ],
 )
 def test_a_file_is_joined_by_id_in_any_order_and_for_any_part(tmp_path, kind, rule):
@@ -106,7 +109,8 @@ def test_bad_ids_are_named(tmp_path, ids, message, kind, text):
         from_file(tmp_path / f"w.{kind}", ids)
 
 
-@pytest.mark.parametrize("kind", ["gal", "gwt", "kwt", "swm"])
+@pytest.mark.parametrize("kind", ["gal", "gwt", "kwt", "swm", "dbf", "txt"])
+@pytest.mark.filterwarnings("ignore")
 def test_a_mangled_file_gives_sound_weights_or_a_clear_error(tmp_path, kind):
     path, random = tmp_path / f"w.{kind}", np.random.default_rng(0)
     ids = [1, 2, 3, 4] if kind == "swm" else IDS
@@ -122,3 +126,88 @@ def test_a_mangled_file_gives_sound_weights_or_a_clear_error(tmp_path, kind):
             assert (np.isclose(totals, 1) | (totals == 0)).all()
             refusals -= 1
     assert refusals > 100
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("kind", "their_name"), [("swm", "swm"), ("dbf", "arcgis_dbf"), ("mtx", "mtx"), ("txt", "stata_text")]
+)
+def test_libpysal_reads_its_own_formats_as_they_were_built(tmp_path, kind, their_name):
+    weights = build_weights(PLACES, Neighbours("kernel", k=4))
+    save_weights(weights, PLACES, tmp_path / f"w.{kind}", id_field="site")
+    theirs = libpysal.io.open(str(tmp_path / f"w.{kind}"), "r", their_name).read()
+    ours = weights.to_sparse().toarray()
+    assert list(theirs.id_order) == (list(range(1, 41)) if kind == "mtx" else IDS.tolist())
+    np.testing.assert_allclose(theirs.full()[0], ours > 0 if kind == "txt" else ours, atol=1e-6)
+    assert named_id_field(str(tmp_path / f"w.{kind}")) == {"swm": "site", "dbf": "site"}.get(kind)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "their_name"),
+    [
+        ("arcgis_ohio.dbf", "arcgis_dbf"),
+        ("wmat.mtx", "mtx"),
+        ("stata_sparse.txt", "stata_text"),
+        ("stata_full.txt", "stata_text"),
+    ],
+)
+def test_the_files_that_other_programs_wrote(name, their_name):
+    path = libpysal.examples.get_path(name)
+    theirs = libpysal.io.open(path, "r", their_name).read()
+    theirs.transform = "r"
+    np.testing.assert_allclose(from_file(path, theirs.id_order), theirs.full()[0], atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_libpysal_reads_an_swm_with_islands(tmp_path):
+    weights = build_weights(PLACES, Neighbours("band", distance=120))
+    save_weights(weights, PLACES, tmp_path / "w.swm")
+    theirs = libpysal.io.open(str(tmp_path / "w.swm")).read()
+    assert theirs.islands == IDS[weights.is_island].tolist() != []
+    np.testing.assert_array_equal(theirs.full()[0], weights.to_sparse().toarray())
+
+
+def test_a_format_of_whole_numbers_refuses_other_ids(tmp_path):
+    named = Locations.planar(XY, ids=[f"a{row}" for row in range(40)])
+    with pytest.raises(InputError, match=r"whole numbers.*'a0'"):
+        save_weights(build_weights(named), named, tmp_path / "w.swm")
+
+
+def by_row(path, count):
+    return build_weights(None, Neighbours("file", path=str(path)), count=count)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_row_numbers_count_from_0_or_1(tmp_path, first):
+    a, b, c = np.arange(3) + first
+    (tmp_path / "w.gal").write_text(f"3\n{c} 1\n{a}\n{a} 2\n{b} {c}\n{b} 0\n\n")
+    assert by_row(tmp_path / "w.gal", 3).to_sparse().toarray().tolist() == [[0, 0.5, 0.5], [0, 0, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "message"),
+    [("4\n1 2 5\n2 3 5\n", 4, "ambiguous"), ("3\n1 2 5\n2 3 5\n", 4, "covers 3"), ("2\n7 9 1\n", 2, "not row numbers")],
+)
+def test_doubtful_row_numbers_are_refused(tmp_path, text, count, message):
+    (tmp_path / "w.gwt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        by_row(tmp_path / "w.gwt", count)
+
+
+@pytest.mark.parametrize("kind", ["gal", "kwt", "swm", "dbf", "mtx", "txt"])
+def test_without_ids_a_file_is_written_and_read_by_row(tmp_path, kind):
+    weights = build_weights(XY, Neighbours(k=4))
+    save_weights(weights, XY, tmp_path / f"w.{kind}")
+    assert (by_row(tmp_path / f"w.{kind}", 40).to_sparse() != weights.to_sparse()).nnz == 0
+
+
+@pytest.mark.parametrize("ids", [None, list("zyxwv")])
+def test_a_libpysal_graph_has_the_ids_islands_and_stacks(ids):
+    places = Locations.planar([[0, 0], [90, 0], [0, 0], [1, 0], [2.5, 0]], ids=ids)
+    weights = build_weights(places, Neighbours("band", distance=2))
+    graph, names, values = weights.to_libpysal(), ids or list(range(5)), np.array([1.0, 2, 4, 8, 16])
+    assert graph.unique_ids.tolist() == names and graph.isolates.tolist() == [names[1]]
+    assert graph.transformation == "R" and set(graph.neighbors[names[0]]) == {names[2], names[3]}
+    np.testing.assert_allclose(graph.lag(values), [6, 0, 4.5, 7, 8])
+    np.testing.assert_allclose(build_weights(None, graph).lag(values), weights.lag(values))

@@ -133,7 +133,7 @@ def _file_distances(
 ) -> tuple[Weights, Floats]:
     if not isinstance(rule, Neighbours) or not rule.path or file_kind(rule.path) != "gwt":
         raise InputError(
-            "Distances must come from a GWT weights file: a GAL has no values, and those in a KWT or SWM are weights, "
+            "Distances must come from a GWT weights file: the other formats hold no values, or else weights, "
             "which fall with distance. Choose a GWT file, or measure by location."
         )
     weights = _listed(residents, visitors, replace(rule, kind="file", use_file_values=False), progress)

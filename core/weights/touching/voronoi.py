@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, Delaunay, QhullError, cKDTree
 
-from ..base.arrays import Floats, Ints
-from ..base.errors import InputError
-from ..base.limits import check_links
-from ..base.progress import Progress, interruptibly, slices
-from ..data.sites import Sites
-from .graph import Weights
+from ...base.arrays import Floats, Ints
+from ...base.errors import InputError
+from ...base.limits import check_links
+from ...base.progress import Progress, interruptibly, slices
+from ...data.sites import Sites
+from ..graph import Weights
 
 _CANDIDATES = 60
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Array, Flags, Floats, Ints
-from ..base.libraries import require
-from ..base.limits import check_links
-from ..base.progress import Progress, in_threads, interruptibly, part, slices
-from ..data.locations import Shapes, check_coordinates
-from ..data.sites import rounding_of
-from .graph import Weights
+from ...base.arrays import Array, Flags, Floats, Ints
+from ...base.libraries import require
+from ...base.limits import check_links
+from ...base.progress import Progress, in_threads, interruptibly, part, slices
+from ...data.locations import Shapes, check_coordinates
+from ...data.sites import rounding_of
+from ..graph import Weights
 
 DEFAULT_TOLERANCE = 0.05
 _REMEDY = "Many shapes lie on top of each other. Remove the duplicates, or use the K nearest neighbours."

@@ -1,0 +1,1 @@
+"""Which features touch: shapes by their outlines, and points by their Voronoi cells."""
