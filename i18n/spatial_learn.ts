@@ -90,9 +90,9 @@
 <message><source>From SLX Classify, Logistic Regression, SAR Classify or K-Means Cluster.</source><translation type="unfinished"/></message>
 <message><source>From a weights file</source><translation type="unfinished"/></message>
 <message><source>Full likelihood</source><translation type="unfinished"/></message>
-<message><source>GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt)</source><translation type="unfinished"/></message>
+<message><source>GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt);;ArcGIS matrix (*.swm);;ArcGIS table (*.dbf);;Matrix Market (*.mtx);;Stata (*.txt)</source><translation type="unfinished"/></message>
 <message><source>Gaussian</source><translation type="unfinished"/></message>
-<message><source>GeoDa's GAL, GWT or KWT, or ArcGIS's SWM.</source><translation type="unfinished"/></message>
+<message><source>GeoDa's GAL, GWT or KWT, ArcGIS's SWM or DBF, Matrix Market (.mtx), or Stata's text (.txt).</source><translation type="unfinished"/></message>
 <message><source>Global Moran's I</source><translation type="unfinished"/></message>
 <message><source>Gradient descent</source><translation type="unfinished"/></message>
 <message><source>Groups features with similar values into clusters, wherever they are on the map.</source><translation type="unfinished"/></message>
@@ -119,8 +119,8 @@
 <message><source>Inverse distance</source><translation type="unfinished"/></message>
 <message><source>Isolation can also be measured by the features' values, or by travel times in a weights file. With a reference layer, new features are scored against that alone.</source><translation type="unfinished"/></message>
 <message><source>It needs no neighbours, so it runs on plain tables too. Raise the degree for curved boundaries between the classes, and add a penalty when there are many fields for few features.</source><translation type="unfinished"/></message>
-<message><source>Its ending chooses the format: .gal, .gwt or .kwt.</source><translation type="unfinished"/></message>
-<message><source>Joins the weights file to the features. If empty, the field that the file names.</source><translation type="unfinished"/></message>
+<message><source>Its ending chooses the format: .gal, .gwt, .kwt or .swm, or with libpysal installed .dbf, .mtx or .txt.</source><translation type="unfinished"/></message>
+<message><source>Joins the weights file to the features. If empty, the field that the file names, or else the row number.</source><translation type="unfinished"/></message>
 <message><source>Joins the weights file to the features. If empty, the field used in training.</source><translation type="unfinished"/></message>
 <message><source>K nearest</source><translation type="unfinished"/></message>
 <message><source>K-Means Cluster</source><translation type="unfinished"/></message>
@@ -187,7 +187,7 @@
 <message><source>Numbers to compare with the neighbours</source><translation type="unfinished"/></message>
 <message><source>Numbers to predict from</source><translation type="unfinished"/></message>
 <message><source>Numbers to summarise</source><translation type="unfinished"/></message>
-<message><source>Off, a GWT's links count equally, because GeoDa stores distances there. KWT and SWM values are always weights.</source><translation type="unfinished"/></message>
+<message><source>Off, a GWT's links count equally, because GeoDa stores distances there. Other formats' values are always weights.</source><translation type="unfinished"/></message>
 <message><source>Off, only the pairs that are near yet unlike are written.</source><translation type="unfinished"/></message>
 <message><source>One HTML page that says what was found, with tables and plots.</source><translation type="unfinished"/></message>
 <message><source>One feature for each region, with its size and means.</source><translation type="unfinished"/></message>
@@ -238,7 +238,7 @@
 <message><source>SMOTE (blends of similar features)</source><translation type="unfinished"/></message>
 <message><source>Saved model</source><translation type="unfinished"/></message>
 <message><source>Saved model to continue from</source><translation type="unfinished"/></message>
-<message><source>Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep and these algorithms read.</source><translation type="unfinished"/></message>
+<message><source>Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep, ArcGIS, Stata and these algorithms read.</source><translation type="unfinished"/></message>
 <message><source>Scores how isolated each feature is compared with its neighbours (the local outlier factor).</source><translation type="unfinished"/></message>
 <message><source>Several classes</source><translation type="unfinished"/></message>
 <message><source>Share of L1 in the elastic net</source><translation type="unfinished"/></message>
@@ -308,7 +308,7 @@
 <message><source>Variogram Cloud</source><translation type="unfinished"/></message>
 <message><source>Variogram outliers</source><translation type="unfinished"/></message>
 <message><source>Weights file</source><translation type="unfinished"/></message>
-<message><source>Weights files (*.gal *.gwt *.kwt *.swm *.GAL *.GWT *.KWT *.SWM)</source><translation type="unfinished"/></message>
+<message><source>Weights files (*.gal *.gwt *.kwt *.swm *.dbf *.mtx *.txt *.GAL *.GWT *.KWT *.SWM *.DBF *.MTX *.TXT)</source><translation type="unfinished"/></message>
 <message><source>Where the names differ: in the model's order, numbers first and then categories.</source><translation type="unfinished"/></message>
 <message><source>Which features are hidden from the model to score it. Spatial blocks show how it would do in a new area. The final model always learns from all of them.</source><translation type="unfinished"/></message>
 <message><source>Who counts as a feature's neighbour. K nearest suits any layer. Points touch where their Voronoi cells do.</source><translation type="unfinished"/></message>
@@ -335,7 +335,7 @@
 <message><source>reports</source><translation type="unfinished"/></message>
 <message><source>semivariogram, geostatistics, pairs, anomaly, autocorrelation</source><translation type="unfinished"/></message>
 <message><source>weights files of ArcGIS, Stata and Matrix Market</source><translation type="unfinished"/></message>
-<message><source>weights matrix, GAL, GWT, KWT, contiguity, nearest neighbours, GeoDa, connectivity</source><translation type="unfinished"/></message>
+<message><source>weights matrix, GAL, GWT, KWT, SWM, contiguity, nearest neighbours, GeoDa, connectivity</source><translation type="unfinished"/></message>
 <message><source>{} is too old. To upgrade it, run:</source><translation type="unfinished"/></message>
 <message><source>{} to {}</source><translation type="unfinished"/></message>
 </context></TS>
