@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
-from .dialog import classifier_params, params
-from .dialog.base import Algorithm
+from .dialog import learning_params, params
+from .dialog.learning import LearningAlgorithm
 
 if TYPE_CHECKING:
+    from ..core.learn.training import Trained
+    from .dialog.training import Training
     from .run.call import Call
 
 
-class LogisticRegression(Algorithm):
+class LogisticRegression(LearningAlgorithm):
     """Predicts a class from each feature's own fields, with a probability for each class.
 
     It needs no neighbours, so it runs on plain tables too. Raise the degree for curved boundaries between the
@@ -25,8 +27,8 @@ class LogisticRegression(Algorithm):
     GROUP = "Classification"
     TAGS = "classify, predict, logit, softmax, lasso, ridge, elastic net, machine learning"
 
-    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        classifier_params.add_training_data(self)
+    @override
+    def add_settings(self) -> None:
         params.add_number(
             self,
             "DEGREE",
@@ -122,22 +124,20 @@ class LogisticRegression(Algorithm):
             help="Training starts at its weights and keeps its scaling. The fields, classes and degree must be the "
             "same.",
         )
-        classifier_params.add_balance(self)
-        classifier_params.add_validation_and_outputs(self)
+        learning_params.add_balance(self)
+
+    @override
+    def add_own_outputs(self) -> None:
         params.add_figures(self, LOSS="Mean log-loss on the training rows")
 
-    def run_on(self, call: Call) -> dict[str, Any]:
+    @override
+    def learn(self, call: Call, data: Training) -> Trained[Any]:
         from ..core.model_file import load_model
         from ..core.models.logistic.regression import MULTICLASS, PENALTIES, SOLVERS, logistic_regression
-        from .dialog.classifying import read_training, write_classification
 
         start = call.file("START_MODEL")
-        start_model = load_model(start) if start else None
-        data = read_training(call)
         result = logistic_regression(
-            data.table.values,
-            data.table.target,
-            data.table.locations,
+            *data.arrays,
             penalty=call.choice("PENALTY", PENALTIES),
             strength=call.optional_number("STRENGTH"),
             l1_ratio=call.number("L1_RATIO"),
@@ -148,9 +148,10 @@ class LogisticRegression(Algorithm):
             learning_rate=call.number("LEARNING_RATE"),
             max_iter=call.integer("MAX_ITER"),
             tolerance=call.number("TOLERANCE"),
-            start_model=start_model,
+            start_model=load_model(start) if start else None,
+            progress=data.progress,
             **data.options,
         )
-        if result.fitted.details.tried is not None:
-            call.log(f"Cross-validation chose a penalty strength of {result.fitted.details.strength:.3g}.")
-        return write_classification(call, data.table, result) | {"LOSS": result.loss}
+        if result.fit.penalty.tried is not None:
+            call.log(f"Cross-validation chose a penalty strength of {result.fit.penalty.strength:.3g}.")
+        return result

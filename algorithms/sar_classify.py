@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
-from .dialog import classifier_params, neighbours, params
-from .dialog.base import Algorithm
+from .dialog import neighbours, params
+from .dialog.learning import LearningAlgorithm
 
 if TYPE_CHECKING:
+    from ..core.learn.training import Trained
+    from .dialog.training import Training
     from .run.call import Call
 
 
-class SarClassify(Algorithm):
+class SarClassify(LearningAlgorithm):
     """Predicts a class where neighbours sway each other, and measures how strongly they do.
 
     A shop is more likely to reopen if those around it do. The model is y* = rho W y* + X b + e: each feature's
@@ -25,8 +27,8 @@ class SarClassify(Algorithm):
     GROUP = "Classification"
     TAGS = "classify, predict, spatial autoregressive, spatial lag model, logit, probit, spillover"
 
-    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        classifier_params.add_training_data(self)
+    @override
+    def add_settings(self) -> None:
         neighbours.add_weights(self)
         params.add_fields(
             self,
@@ -52,7 +54,9 @@ class SarClassify(Algorithm):
             rare=True,
             help="Automatic uses the full likelihood up to 100,000 features, and the fast approximation above that.",
         )
-        classifier_params.add_validation_and_outputs(self)
+
+    @override
+    def add_own_outputs(self) -> None:
         params.add_extra_output(
             self,
             "EFFECTS",
@@ -67,26 +71,18 @@ class SarClassify(Algorithm):
             RHO_HIGH="High end of rho's 95% interval",
         )
 
-    def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.models.sar.learner import LINKS, METHODS, effects_table, sar_classify
-        from .dialog.classifying import read_training, write_classification
-        from .write import writing
+    @override
+    def learn(self, call: Call, data: Training) -> Trained[Any]:
+        from ..core.models.sar.formula import LINKS
+        from ..core.models.sar.learner import METHODS, sar_classify
 
-        rule, lagged = neighbours.read_weights(call), call.fields("LAG_FIELDS")
-        data = read_training(call, rule, lagged)
-        result = sar_classify(
-            data.table.values,
-            data.table.target,
-            data.table.locations,
-            rule,
+        return sar_classify(
+            *data.arrays,
+            data.rule,
             fields=call.fields("FIELDS"),
-            lag_fields=lagged,
+            lag_fields=call.fields("LAG_FIELDS"),
             link=call.choice("LINK", LINKS),
             method=call.choice("METHOD", METHODS),
+            progress=data.progress,
             **data.options,
         )
-        effects = effects_table(result, call.progress(70, 74)) if call.wants("EFFECTS") or call.wants("REPORT") else []
-        figures = write_classification(call, data.table, result, effects)
-        writing.write_table(call, "EFFECTS", effects)
-        fit = result.fitted.details[result.task.target.counts()[list(result.model.modelled)].argmax()]
-        return figures | {"RHO": fit.rho, "RHO_SE": fit.rho_se, "RHO_LOW": fit.rho_low, "RHO_HIGH": fit.rho_high}

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
-from .dialog import classifier_params, neighbours, params
-from .dialog.base import Algorithm
+from .dialog import learning_params, neighbours, params
+from .dialog.learning import LearningAlgorithm
 
 if TYPE_CHECKING:
+    from ..core.learn.training import Trained
+    from .dialog.training import Training
     from .run.call import Call
 
 
-class SlxClassify(Algorithm):
+class SlxClassify(LearningAlgorithm):
     """Predicts a class from each feature's own fields and from the average of its neighbours'.
 
     Use it where the surroundings matter: a house's price class depends on the houses around it as well as on its
@@ -25,8 +27,8 @@ class SlxClassify(Algorithm):
     GROUP = "Classification"
     TAGS = "classify, predict, spatial lag, logistic, machine learning, SMOTE"
 
-    def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        classifier_params.add_training_data(self)
+    @override
+    def add_settings(self) -> None:
         neighbours.add_weights(self)
         params.add_fields(
             self,
@@ -36,22 +38,17 @@ class SlxClassify(Algorithm):
             rare=True,
             help="If empty, all the numbers to predict from.",
         )
-        classifier_params.add_balance(self)
-        classifier_params.add_validation_and_outputs(self)
+        learning_params.add_balance(self)
 
-    def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.models.logistic.slx import slx_classify
-        from .dialog.classifying import read_training, write_classification
+    @override
+    def learn(self, call: Call, data: Training) -> Trained[Any]:
+        from ..core.models.slx import slx_classify
 
-        rule, lagged = neighbours.read_weights(call), call.fields("LAG_FIELDS")
-        data = read_training(call, rule, lagged)
-        result = slx_classify(
-            data.table.values,
-            data.table.target,
-            data.table.locations,
-            rule,
+        return slx_classify(
+            *data.arrays,
+            data.rule,
             fields=call.fields("FIELDS"),
-            lag_fields=lagged or None,
+            lag_fields=call.fields("LAG_FIELDS") or None,
+            progress=data.progress,
             **data.options,
         )
-        return write_classification(call, data.table, result)

@@ -1,44 +1,29 @@
 """The methods, on arrays: the Python API. Nothing here imports QGIS or Qt.
 
-Names are imported on first use, so that loading the plugin loads no scipy.
+Names are imported on first use, so that loading the plugin loads no scipy. `__init__.pyi` lists them: type checkers
+read that list in place of this file, and so does this file.
 """
 
-from __future__ import annotations
-
+import ast
 import importlib
+from functools import cache
+from pathlib import Path
 from typing import Any
 
-_MODULES = {
-    "learn.apply": ("Features", "apply_classifier"),
-    "cluster.model": ("apply_clusters",),
-    "models.sar.learner": ("effects_table", "sar_classify"),
-    "models.linear.tables": ("coefficient_table", "fit_table"),
-    "base.errors": ("InputError",),
-    "estimators": ("KMeansClusterer", "LogisticClassifier", "SARClassifier", "SLXClassifier"),
-    "cluster.kmeans": ("kmeans_cluster",),
-    "explore.lag": ("spatial_lag",),
-    "data.locations": ("Locations",),
-    "explore.outliers.lof": ("attribute_lof", "spatial_lof"),
-    "models.logistic.regression": ("logistic_regression",),
-    "model_file": ("load_model", "save_model"),
-    "explore.moran": ("local_moran",),
-    "explore.outliers.misfits": ("spatial_outliers",),
-    "cluster.regions": ("spatial_regions",),
-    "models.logistic.slx": ("slx_classify",),
-    "explore.outliers.variogram": ("variogram_cloud",),
-    "weights.build": ("build_weights",),
-    "weights.export": ("save_weights",),
-    "weights.spec": ("Neighbours",),
-}
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted(_HOMES)
+
+@cache
+def _homes() -> dict[str, str]:
+    listed = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes()).body
+    return {name.name: f".{line.module}" for line in listed if isinstance(line, ast.ImportFrom) for name in line.names}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name == "__all__":
+        return __dir__()
+    if name not in _homes():
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(importlib.import_module(_homes()[name], __name__), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_homes())

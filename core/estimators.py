@@ -1,83 +1,136 @@
-"""Thin scikit-learn estimators over the classifiers and K-Means, for use in a `Pipeline` or a grid search."""
+"""scikit-learn estimators over the classifiers and K-Means, for use in a `Pipeline` or a grid search."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, override
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .base.arrays import Array, Floats, Ints, as_columns, column_names
-from .base.errors import InputError, listing
+from .base.arrays import Array, Floats, Ints
+from .base.errors import InputError
 from .base.libraries import require
 from .cluster.kmeans import kmeans_cluster
 from .cluster.kmeans_report import kmeans_report
 from .cluster.model import Assigned, apply_clusters
-from .data.categories import read_categories
-from .data.locations import Locations
-from .learn.apply import Features, apply_classifier
-from .learn.model import Prediction
-from .learn.report import classification_report
-from .learn.workflow import Classification
-from .models.logistic.regression import logistic_regression
-from .models.logistic.slx import slx_classify
-from .models.sar.learner import sar_classify
+from .data.categories import Categories, read_categories
+from .data.features import Features, frame_names, matched_columns, named_columns
+from .data.locations import Locations, LocationsLike
+from .learn.applying.apply import apply_classifier
+from .learn.classes.prediction import Prediction
+from .learn.options import Balance, Labels, SharedOptions
+from .learn.report import training_report
+from .learn.training import Trained
+from .models.logistic.regression import Multiclass, PenaltyName, SolverName, logistic_regression
+from .models.sar.formula import Link
+from .models.sar.learner import Method, sar_classify
+from .models.slx import slx_classify
 from .report.render import as_text
 from .weights.spec import Neighbours
 
 if TYPE_CHECKING:
     from sklearn import base
+    from sklearn.utils import validation
 else:
     base = require("sklearn.base", "the estimators")
+    validation = require("sklearn.utils.validation", "the estimators")
+
+_ONLY_COORDINATES = (
+    "X has only two columns, so they are taken as the coordinates, and the model learns from nothing else. If they are "
+    "not coordinates, give `locations`."
+)
 
 
-class _Classifier(base.ClassifierMixin, base.BaseEstimator):  # type: ignore[misc]
-    """`result_` holds the whole `Classification` after a fit."""
+class _Estimator(base.BaseEstimator):  # type: ignore[misc]
+    """Reads X by scikit-learn's rules, except that a data frame's columns are taken by name, in any order."""
 
-    def _train(self, features: Features, y: Any, **options: Any) -> Classification:
+    def _fit_table(self, X: ArrayLike) -> tuple[Floats, tuple[str, ...]]:
+        table, names = named_columns(_checked(X, fewest_rows=2), frame_names(X))
+        self.n_features_in_, self._names = len(names), names
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return table, names
+
+    def _table(self, X: ArrayLike) -> Floats:
+        validation.check_is_fitted(self)
+        if hasattr(X, "columns"):
+            return matched_columns(X, self._names)
+        table = _checked(X)
+        if table.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input. Give it the columns that it was fitted on."
+            )
+        return table
+
+
+class _Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """After a fit, `result_` is the function's whole result."""
+
+    def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
         raise NotImplementedError
 
-    def _features(self, X: Any, locations: Any) -> tuple[Features, list[str]]:
-        table = as_columns(X)
-        return Features(table), column_names(getattr(X, "columns", None), table.shape[1])
+    def _features(self, table: Floats, names: tuple[str, ...], locations: LocationsLike | None) -> Features:
+        return Features(table, names=names)
 
-    def fit(self, X: Any, y: Any, locations: Any = None) -> _Classifier:
-        _remember_columns(self, X)
-        features, names = self._features(X, locations)
-        self.result_ = self._train(features, y, names=names, validation="none", diagnose=False)
-        self._training, model = features, self.result_.model
+    def _new_features(self, X: ArrayLike, locations: LocationsLike | None) -> Features:
+        return self._features(self._table(X), self._names, locations)
+
+    def _reference(self) -> Features | None:
+        return None
+
+    def fit(self, X: ArrayLike, y: Labels, locations: LocationsLike | None = None) -> Self:
+        """A missing or blank y marks a row that is only a neighbour."""
+        given = _labels(y)
+        self._training = features = self._features(*self._fit_table(X), locations)
+        target = read_categories(given, (frame_names(y) or ["target"])[0])
+        self.result_ = self._train(features, target, names=features.names, validation="none", diagnose=False)
+        formula = self.result_.fit.formula
+        self.coefficients_, self.terms_ = formula.coefficients, formula.design.terms.names
+        self._spellings = _spellings(given, target)
         # scikit-learn's metrics take the columns of the probabilities to be in numpy's order.
-        self.classes_, self._columns = np.unique(model.classes, return_index=True)
-        self.coefficients_, self.terms_, self.n_features_in_ = (
-            model.coefficients,
-            model.design.terms.names,
-            np.shape(X)[1],
-        )
+        self._columns = _sorting(self._spellings)
+        self.classes_ = self._spellings[self._columns]
         return self
 
-    def _predict(self, X: Any, locations: Any) -> Prediction:
-        X = _as_in_fit(self, X)
-        reference = self._training if getattr(self, "lags_from", None) == "training" else None
-        return apply_classifier(self.result_.model, self._features(X, locations)[0], reference=reference).prediction
+    def _predict(self, X: ArrayLike, locations: LocationsLike | None) -> Prediction:
+        features = self._new_features(X, locations)
+        return apply_classifier(self.result_.model, features, reference=self._reference()).prediction
 
-    def predict(self, X: Any, locations: Any = None) -> Array:
+    def predict(self, X: ArrayLike, locations: LocationsLike | None = None) -> Array:
+        """Each row's class, as y gave it."""
         label = self._predict(X, locations).label
-        return np.array(self.result_.model.classes)[label]
+        return self._spellings[label]
 
-    def predict_proba(self, X: Any, locations: Any = None) -> Floats:
+    def predict_proba(self, X: ArrayLike, locations: LocationsLike | None = None) -> Floats:
+        """A column for each of `classes_`."""
         return self._predict(X, locations).probabilities[:, self._columns]
 
-    def fit_predict(self, X: Any, y: Any, locations: Any = None) -> Array:
-        return self.fit(X, y, locations).result_.predicted
+    def fit_predict(self, X: ArrayLike, y: Labels, locations: LocationsLike | None = None) -> Array:
+        label = self.fit(X, y, locations).result_.prediction.label
+        return self._spellings[label]
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, locations: Any = None) -> float:
+    def score(
+        self, X: ArrayLike, y: Labels, sample_weight: ArrayLike | None = None, locations: LocationsLike | None = None
+    ) -> float:
         """The share of the labelled rows that are predicted right."""
         label, truth = self._predict(X, locations).label, read_categories(y, "y")
-        weights = (truth.codes >= 0) * (1 if sample_weight is None else np.asarray(sample_weight))
+        weights = np.where(truth.codes >= 0, 1 if sample_weight is None else sample_weight, 0)
         return float(np.average(label == truth.coded_as(self.result_.model.classes), weights=weights))
 
     def summary(self) -> str:
-        return as_text(classification_report(self.result_))
+        """The report, as plain text."""
+        return as_text(training_report(self.result_))
+
+    def _settings(self) -> dict[str, Any]:
+        """The parameters that are the function's own."""
+        options = self.get_params(deep=False)
+        return {name: value for name, value in options.items() if name not in ("coordinates", "lonlat", "lags_from")}
 
 
 class _SpatialClassifier(_Classifier):
@@ -85,19 +138,44 @@ class _SpatialClassifier(_Classifier):
 
     coordinates: tuple[int, int]
     lonlat: bool
-    lags_from: str
+    lags_from: Literal["training", "input"]
 
-    def _features(self, X: Any, locations: Any) -> tuple[Features, list[str]]:
-        if self.lags_from not in ("training", "input"):
-            raise InputError("`lags_from` must be 'training' or 'input'.")
-        features, names = super()._features(X, None)
-        table = np.asarray(features.values)
+    @override
+    def fit(self, X: ArrayLike, y: Labels, locations: LocationsLike | None = None) -> Self:
+        self._had_coordinates = locations is None
+        return super().fit(X, y, locations)
+
+    @override
+    def _new_features(self, X: ArrayLike, locations: LocationsLike | None) -> Features:
+        validation.check_is_fitted(self)
+        if self._had_coordinates == (locations is None):
+            return super()._new_features(X, locations)
+        # X has gained or lost the coordinates since the fit, so it is for the model to match the other columns.
+        features = self._features(*named_columns(X), locations)
+        return features if frame_names(X) else replace(features, names=None)
+
+    @override
+    def _features(self, table: Floats, names: tuple[str, ...], locations: LocationsLike | None) -> Features:
         if locations is None:
+            if len(names) < 2:
+                raise InputError(
+                    "X has 1 feature(s), so it has no coordinates. Add x and y to it, or give `locations`."
+                )
             where = list(self.coordinates)
-            locations, table, names = table[:, where], np.delete(table, where, axis=1), np.delete(names, where).tolist()
+            locations = table[:, where]
+            if len(names) > 2:
+                table, names = np.delete(table, where, axis=1), tuple(np.delete(names, where).tolist())
+            else:
+                warnings.warn(_ONLY_COORDINATES, stacklevel=3)
         if not isinstance(locations, Locations):
             locations = Locations.lonlat(locations) if self.lonlat else Locations.planar(locations)
-        return Features(table, locations), names
+        return Features(table, locations, names=names)
+
+    @override
+    def _reference(self) -> Features | None:
+        if self.lags_from not in ("training", "input"):
+            raise InputError("`lags_from` must be 'training' or 'input'.")
+        return self._training if self.lags_from == "training" else None
 
 
 class SLXClassifier(_SpatialClassifier):
@@ -107,12 +185,12 @@ class SLXClassifier(_SpatialClassifier):
         self,
         neighbours: Neighbours | None = None,
         *,
-        lag_fields: list[str] | None = None,
+        lag_fields: Sequence[str] | None = None,
         coordinates: tuple[int, int] = (-2, -1),
         lonlat: bool = False,
-        lags_from: str = "training",
+        lags_from: Literal["training", "input"] = "training",
         scale: bool = True,
-        balance: str = "none",
+        balance: Balance = "none",
         balance_ratio: float = 1.0,
         seed: int = 0,
     ) -> None:
@@ -120,8 +198,9 @@ class SLXClassifier(_SpatialClassifier):
         self.coordinates, self.lonlat, self.lags_from = coordinates, lonlat, lags_from
         self.scale, self.balance, self.balance_ratio, self.seed = scale, balance, balance_ratio, seed
 
-    def _train(self, features: Features, y: Any, **options: Any) -> Classification:
-        return slx_classify(features.values, y, features.locations, **_method_options(self), **options)
+    @override
+    def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
+        return slx_classify(features.values, y, features.locations, **self._settings(), **options)
 
 
 class SARClassifier(_SpatialClassifier):
@@ -131,12 +210,12 @@ class SARClassifier(_SpatialClassifier):
         self,
         neighbours: Neighbours | None = None,
         *,
-        lag_fields: tuple[str, ...] = (),
-        link: str = "logit",
-        method: str = "auto",
+        lag_fields: Sequence[str] = (),
+        link: Link = "logit",
+        method: Method = "auto",
         coordinates: tuple[int, int] = (-2, -1),
         lonlat: bool = False,
-        lags_from: str = "training",
+        lags_from: Literal["training", "input"] = "training",
         scale: bool = True,
         seed: int = 0,
     ) -> None:
@@ -144,8 +223,9 @@ class SARClassifier(_SpatialClassifier):
         self.coordinates, self.lonlat, self.lags_from = coordinates, lonlat, lags_from
         self.scale, self.seed = scale, seed
 
-    def _train(self, features: Features, y: Any, **options: Any) -> Classification:
-        return sar_classify(features.values, y, features.locations, **_method_options(self), **options)
+    @override
+    def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
+        return sar_classify(features.values, y, features.locations, **self._settings(), **options)
 
 
 class LogisticClassifier(_Classifier):
@@ -153,19 +233,19 @@ class LogisticClassifier(_Classifier):
 
     def __init__(
         self,
-        penalty: str = "none",
+        penalty: PenaltyName = "none",
         *,
         strength: float | None = None,
         l1_ratio: float = 0.5,
         degree: int = 1,
-        multiclass: str = "softmax",
+        multiclass: Multiclass = "softmax",
         intercept: bool = True,
-        solver: str = "auto",
+        solver: SolverName = "auto",
         learning_rate: float = 0.5,
         max_iter: int = 1_000,
         tolerance: float = 1e-6,
         scale: bool = True,
-        balance: str = "none",
+        balance: Balance = "none",
         balance_ratio: float = 1.0,
         seed: int = 0,
     ) -> None:
@@ -174,18 +254,21 @@ class LogisticClassifier(_Classifier):
         self.solver, self.learning_rate, self.max_iter, self.tolerance = solver, learning_rate, max_iter, tolerance
         self.scale, self.balance, self.balance_ratio, self.seed = scale, balance, balance_ratio, seed
 
-    def _train(self, features: Features, y: Any, **options: Any) -> Classification:
-        return logistic_regression(features.values, y, **_method_options(self), **options)
+    @override
+    def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
+        result = logistic_regression(features.values, y, **self._settings(), **options)
+        self.n_iter_ = result.fit.formula.iterations
+        return result
 
 
-class KMeansClusterer(base.ClusterMixin, base.BaseEstimator):  # type: ignore[misc]
+class KMeansClusterer(base.ClusterMixin, _Estimator):  # type: ignore[misc]
     """See `kmeans_cluster`. As in scikit-learn, `labels_` run from 0 and index `cluster_centers_`."""
 
     def __init__(
         self,
         n_clusters: int | None = None,
         *,
-        method: str = "elbow",
+        method: Literal["elbow", "silhouette"] = "elbow",
         max_clusters: int = 12,
         starts: int = 20,
         max_iter: int = 300,
@@ -195,21 +278,21 @@ class KMeansClusterer(base.ClusterMixin, base.BaseEstimator):  # type: ignore[mi
         self.n_clusters, self.method, self.max_clusters = n_clusters, method, max_clusters
         self.starts, self.max_iter, self.scale, self.seed = starts, max_iter, scale, seed
 
-    def fit(self, X: Any, y: Any = None) -> KMeansClusterer:
-        _remember_columns(self, X)
-        self.result_ = result = kmeans_cluster(X, names=getattr(X, "columns", None), **self.get_params())
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        table, names = self._fit_table(X)
+        self.result_ = result = kmeans_cluster(table, names=names, **self.get_params())
         self.labels_, self.inertia_, self.n_clusters_ = result.cluster - 1, result.wcss, result.n_clusters
-        self.cluster_centers_, self.n_features_in_ = result.profiles.means, len(result.model.fields)
+        self.cluster_centers_ = result.profiles.means
         return self
 
-    def _assigned(self, X: Any) -> Assigned:
-        X = _as_in_fit(self, X)
-        return apply_clusters(self.result_.model, X)
+    def _assigned(self, X: ArrayLike) -> Assigned:
+        table = self._table(X)
+        return apply_clusters(self.result_.model, table)
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: ArrayLike) -> Ints:
         return self._assigned(X).cluster - 1
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: ArrayLike, y: object = None) -> float:
         """Minus the sum of squared distances to the centres, so that higher is better."""
         return -float((self._assigned(X).distance ** 2).sum())
 
@@ -217,21 +300,37 @@ class KMeansClusterer(base.ClusterMixin, base.BaseEstimator):  # type: ignore[mi
         return as_text(kmeans_report(self.result_))
 
 
-def _remember_columns(estimator: Any, X: Any) -> None:
-    estimator.columns_ = list(X.columns) if hasattr(X, "columns") else None
+def _checked(X: ArrayLike, fewest_rows: int = 1) -> Floats:
+    try:
+        return validation.check_array(X, dtype=float, ensure_min_samples=fewest_rows, input_name="X")
+    except ValueError as error:
+        raise InputError(str(error)) from error
 
 
-def _as_in_fit(estimator: Any, X: Any) -> Any:
-    """A data frame's columns are taken by name."""
-    require("sklearn.utils.validation", "the estimators").check_is_fitted(estimator)
-    if estimator.columns_ is None or not hasattr(X, "columns"):
-        return X
-    missing = [name for name in estimator.columns_ if name not in X.columns]
-    if missing:
-        raise InputError(f"X lacks the columns {listing(missing)}, which the estimator was fitted on.")
-    return X[estimator.columns_]
+def _labels(y: Any) -> Array:
+    """One label a row, in the type that y has. pandas's several kinds of missing value become None."""
+    if y is None:
+        raise InputError("A classifier requires y to be passed, but the target y is None. Give each row's class.")
+    if hasattr(y, "isna") and np.asarray(y.isna()).any():
+        missing, y = np.asarray(y.isna()), np.array(y, dtype=object)
+        y[missing] = None
+    labels = np.asarray(y)
+    if isinstance(y, Sequence) and labels.dtype.kind == "U" and len(set(map(type, y))) > 1:
+        labels = np.array(y, dtype=object)  # numpy would make text of them all
+    return labels if labels.ndim == 1 else validation.column_or_1d(labels, warn=True)
 
 
-def _method_options(estimator: _Classifier) -> dict[str, Any]:
-    options = estimator.get_params(deep=False)
-    return {name: value for name, value in options.items() if name not in ("coordinates", "lonlat", "lags_from")}
+def _spellings(given: Array, target: Categories) -> Array:
+    """Each class as the most rows spell it."""
+    commonest = [
+        Counter(given[target.codes == code].tolist()).most_common(1)[0][0] for code in range(len(target.labels))
+    ]
+    is_plain = given.dtype == object and len(set(map(type, commonest))) == 1 and not isinstance(commonest[0], str)
+    return np.array(commonest, dtype=None if is_plain else given.dtype)
+
+
+def _sorting(labels: Array) -> Ints:
+    try:
+        return np.argsort(labels)
+    except TypeError:  # numbers among words have no order
+        return np.arange(len(labels))

@@ -150,8 +150,8 @@ def _on_arrays(case: Case, source: Path) -> Work:
 
     frame = geopandas.read_file(source)
     values, xy, grades = frame[FIELDS].to_numpy(), frame.get_coordinates().to_numpy(), frame["grade"].to_numpy()
-    options = {"balance": "smote", "balance_ratio": 0.05, "validation": "none", "diagnose": False}
-    calls = {
+    options: dict[str, Any] = {"balance": "smote", "balance_ratio": 0.05, "validation": "none", "diagnose": False}
+    calls: dict[str, Callable[[], object]] = {
         "slxclassify": lambda: core.slx_classify(values, grades, xy, core.Neighbours(k=20), **options),
         "kmeanscluster": lambda: core.kmeans_cluster(values, n_clusters=5),
         "spatiallof": lambda: core.spatial_lof(xy),

@@ -13,7 +13,7 @@ from ..run.call import Call
 from ..run.staging import move_into_place
 
 if TYPE_CHECKING:
-    from ...core.model_file import Model
+    from ...core.model_file import AnyModel
 
 
 def write_document(call: Call, output: str, write: Callable[[Path], object]) -> None:
@@ -42,7 +42,7 @@ def report(call: Call, table: Table, found: Report) -> None:
     write_document(call, "REPORT", write)
 
 
-def save_model(call: Call, model: Model) -> None:
+def save_model(call: Call, model: AnyModel) -> None:
     def write(path: Path) -> None:
         from ...core.model_file import model_text
 

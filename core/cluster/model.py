@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ..base.arrays import Flags, Floats, Ints
 from ..base.progress import Progress, in_threads, silent, slices
+from ..base.saved import Json, Saved, expect
 from ..data.familiarity import Familiarity, unfamiliar_note
 from ..data.features import matched_columns
 from ..data.scaling import Scaling
@@ -20,11 +22,33 @@ from ..data.scaling import Scaling
 class ClusterModel:
     """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first."""
 
+    KIND: ClassVar[str] = "kmeans"
+
     fields: tuple[str, ...]
     scaling: Scaling
     centres: Floats
     descriptions: tuple[str, ...]
     familiarity: Familiarity
+
+    def to_json(self) -> Json:
+        return {
+            "kind": self.KIND,
+            "fields": self.fields,
+            "scaling": self.scaling.to_json(),
+            "centres": self.centres.tolist(),
+            "descriptions": self.descriptions,
+            "familiarity": self.familiarity.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> ClusterModel:
+        fields, descriptions = saved.values("fields", str), saved.values("descriptions", str)
+        centres = saved.numbers("centres", len(descriptions), len(fields))
+        expect(centres.size, "centres")
+        scaling = Scaling.from_json(saved.part("scaling"), len(fields))
+        return cls(
+            fields, scaling, centres, descriptions, Familiarity.from_json(saved.part("familiarity"), len(fields))
+        )
 
 
 @dataclass(frozen=True)

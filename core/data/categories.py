@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base.arrays import Array, Ints
 from ..base.errors import InputError, listing
+from ..base.saved import Saved, expect
 
 Label = str | int | float | bool
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
@@ -71,6 +72,13 @@ def read_categories(column: Any, field: str) -> Categories:
     note = f"In '{field}', labels that differ only in case or spelling are merged into one class: {listing(merged)}."
     codes = np.fromiter(map(code.__getitem__, values), np.intp, len(values))
     return Categories(field, codes, labels, (note,) if merged else ())
+
+
+def read_labels(saved: Saved, key: str, *, fewest: int) -> tuple[Label, ...]:
+    """Distinct labels from a saved model."""
+    labels = saved.values(key, str, int, float, bool)
+    expect(len(set(map(label_key, labels))) == len(labels) >= fewest, key)
+    return labels
 
 
 def label_key(label: Label) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from ..base.arrays import Flags, Floats
 from ..base.errors import counted
 from ..base.progress import slices
+from ..base.saved import Json, Saved
 from .scaling import Scaling
 
 _MARGIN = 1.1
@@ -35,6 +36,20 @@ class Familiarity:
         margin = (_MARGIN - 1) * np.maximum(high - scaling.centre, scaling.centre - low) + 1e-9 * np.abs(scaling.centre)
         radius = _distances(values, scaling.centre, whitening).max()
         return cls(scaling.centre, low - margin, high + margin, whitening, _MARGIN * float(radius) + 1e-6)
+
+    def to_json(self) -> Json:
+        return {
+            "centre": self.centre.tolist(),
+            "low": self.low.tolist(),
+            "high": self.high.tolist(),
+            "whitening": self.whitening.tolist(),
+            "radius": self.radius,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Saved, size: int) -> Familiarity:
+        centre, low, high = (saved.numbers(key, size) for key in ("centre", "low", "high"))
+        return cls(centre, low, high, saved.numbers("whitening", size, size), saved.number("radius"))
 
     def is_unfamiliar(self, values: Floats) -> Flags:
         outside = ((values < self.low) | (values > self.high)).any(axis=1)

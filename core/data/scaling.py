@@ -10,6 +10,7 @@ import numpy as np
 from ..base.arrays import BLOCK_CELLS, Flags, Floats
 from ..base.errors import InputError, listing
 from ..base.progress import slices
+from ..base.saved import Json, Saved
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Scaling:
         gaps = (values[rows] - centre for rows in runs)
         spread = np.sqrt(sum(np.einsum("ij,ij->j", each, each) for each in gaps) / len(values))
         return cls(centre, np.where(spread > 0, spread, 1.0))
+
+    def to_json(self) -> Json:
+        return {"centre": self.centre.tolist(), "spread": self.spread.tolist()}
+
+    @classmethod
+    def from_json(cls, saved: Saved, size: int) -> Scaling:
+        return cls(saved.numbers("centre", size), saved.numbers("spread", size, positive=True))
 
     def apply(self, values: Floats) -> Floats:
         scaled = values - self.centre

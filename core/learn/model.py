@@ -1,99 +1,77 @@
-"""A fitted classifier: all that is needed to predict, and no training rows."""
+"""What is saved and applied: all that is needed to predict, and no training rows."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
 
-import numpy as np
-from scipy.special import log_expit
-
-from ..base.arrays import BLOCK_CELLS, Flags, Floats, Ints, inverse_order
-from ..base.progress import Progress, in_threads, silent, slices
-from ..data.categories import Label
+from ..base.arrays import Flags
+from ..base.progress import Progress, silent
+from ..base.saved import Json, Saved
+from ..data.categories import Label, read_labels
 from ..data.familiarity import Familiarity
-from ..models.linear.design import Design
-from ..models.sar.kernel import sar_probability
+from .classes.prediction import Prediction
 from .neighbourhood import Neighbourhood
-from .predictors import Predictors
-
-_FEWEST_IN_A_RUN = 10_000  # the design is made a column at a time, which needs long columns to be quick
+from .predictors import Fields, Predictors
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """`label` is each row's place among the classes. `probabilities` has a column a class, and rows that sum to 1."""
+class Formula(Protocol):
+    """What one method learned. `model_file` finds its class by `KIND`."""
 
-    label: Ints
-    probabilities: Floats
-
-    def __getitem__(self, rows: Flags | Ints) -> Prediction:
-        return Prediction(self.label[rows], self.probabilities[rows])
+    KIND: ClassVar[str]
+    TITLE: ClassVar[str]
+    NEEDS_NEIGHBOURS: ClassVar[bool]
+    FEELS_CATEGORIES_AROUND: ClassVar[bool]  # if not, a reference layer need not have them
 
     @property
-    def confidence(self) -> Floats:
-        """The probability of the predicted class."""
-        return np.take_along_axis(self.probabilities, self.label[:, None], axis=1)[:, 0]
+    def fields(self) -> Fields: ...
+
+    @property
+    def modelled(self) -> tuple[int, ...]:
+        """The places of the classes that it describes: only the positive one of two."""
+
+    def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
+        """For the marked rows, or for all."""
+
+    def to_json(self) -> Json: ...
+
+    @classmethod
+    def from_json(cls, saved: Saved, class_count: int) -> Self: ...
 
 
 @dataclass(frozen=True)
-class Classifier:
-    """`coefficients` has a row for each `modelled` class; with two classes only one is modelled.
+class Model[F: Formula]:
+    """A formula, with the target that it predicts and what its training features were like."""
 
-    `share_correction` multiplies each class's probability, to undo oversampling.
-    """
-
-    kind: str
     target: str
     classes: tuple[Label, ...]
-    modelled: tuple[int, ...]
-    design: Design
-    coefficients: Floats
-    share_correction: Floats
-    softmax: bool = False
-    iterations: int = 0
-    rho: Floats | None = None
-    link: str = "logit"
-    neighbourhood: Neighbourhood | None = None
-    familiarity: Familiarity | None = None
+    formula: F
+    neighbourhood: Neighbourhood | None
+    familiarity: Familiarity | None
 
-    def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
-        return self.prediction_from(
-            self.log_chances(predictors, np.ones(len(predictors), dtype=bool) if rows is None else rows, progress)
+    @property
+    def fields(self) -> Fields:
+        return self.formula.fields
+
+    def to_json(self) -> Json:
+        return {
+            "kind": self.formula.KIND,
+            "target": self.target,
+            "classes": self.classes,
+            **self.formula.to_json(),
+            "neighbourhood": self.neighbourhood and self.neighbourhood.to_json(),
+            "familiarity": self.familiarity and self.familiarity.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Saved, method: type[F]) -> Model[F]:
+        classes = read_labels(saved, "classes", fewest=2)
+        formula = method.from_json(saved, len(classes))
+        size = len(formula.fields.numbers)
+        return cls(
+            saved.text("target"),
+            classes,
+            formula,
+            Neighbourhood.from_json(saved.part("neighbourhood")) if method.NEEDS_NEIGHBOURS else None,
+            Familiarity.from_json(saved.part("familiarity"), size) if size else None,
         )
-
-    def prediction_from(self, logs: Floats) -> Prediction:
-        """The class follows the model as fitted; the probabilities are corrected to the real class shares."""
-        label = logs.argmax(axis=0)
-        chances = logs - logs.max(axis=0)
-        np.exp(chances, out=chances)
-        chances *= self.share_correction[:, None]
-        chances /= chances.sum(axis=0)
-        return Prediction(label, chances.T)
-
-    def log_chances(self, predictors: Predictors, rows: Flags, progress: Progress) -> Floats:
-        """A row for each class, not yet normalised."""
-        logs = np.full((len(self.classes), int(rows.sum())), -np.inf)
-        is_binary = len(self.classes) == 2
-        if self.rho is None:
-            wanted = predictors[rows]
-
-            def score(run: slice) -> None:
-                scores = self.coefficients @ self.design.matrix(wanted[run]).T
-                logs[list(self.modelled), run] = scores if self.softmax or is_binary else log_expit(scores)
-
-            runs = slices(len(wanted), max(_FEWEST_IN_A_RUN, BLOCK_CELLS // self.coefficients.shape[1]))
-            in_threads(score, list(runs), progress)
-            if is_binary:
-                logs[1 - self.modelled[0]] = 0
-            return logs
-        order, weights = predictors.graph
-        matrix, back = self.design.matrix(predictors)[order], inverse_order(order)[rows]
-        for label, coefficients, rho in zip(self.modelled, self.coefficients, self.rho):
-            chance = sar_probability(
-                matrix, weights, rho=rho, coefficients=coefficients, link=self.link, progress=progress
-            )
-            chance = np.clip(chance[back], 1e-300, 1 - 1e-16)
-            logs[label] = np.log(chance)
-            if is_binary:
-                logs[1 - label] = np.log1p(-chance)
-        return logs

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Flags, Floats
+from ..base.saved import Json, Saved
 from ..data.locations import Locations
 from ..weights.build import link_metres
 from ..weights.graph import Weights
@@ -32,6 +33,20 @@ class Neighbourhood:
             return cls(weights.rule, count)
         return cls(weights.rule, count, float(np.quantile(reach, 0.75)), float(reach.max()))
 
+    def to_json(self) -> Json:
+        return {
+            "rule": self.rule and _rule_to_json(self.rule),
+            "mean_count": self.mean_count,
+            "usual_distance": self.usual_distance,
+            "longest_distance": self.longest_distance,
+        }
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> Neighbourhood:
+        rule = saved.optional("rule", saved.part)
+        distances = (saved.optional(key, saved.number) for key in ("usual_distance", "longest_distance"))
+        return cls(None if rule is None else _rule_from_json(rule), saved.number("mean_count"), *distances)
+
     def mismatch(self, weights: Weights, locations: Locations) -> str | None:
         """How these neighbourhoods are much sparser than in training, if they are."""
         now = Neighbourhood.of(weights, locations)
@@ -54,6 +69,34 @@ class Neighbourhood:
         if reach is None or not self.longest_distance:
             return np.zeros(len(weights), dtype=bool)
         return np.asarray(reach > 2 * self.longest_distance)
+
+
+def _rule_to_json(rule: Neighbours) -> Json:
+    return {
+        "kind": rule.kind,
+        "k": int(rule.k),
+        "distance": None if rule.distance is None else float(rule.distance),
+        "kernel": rule.kernel,
+        "power": float(rule.power),
+        "tolerance": None if rule.tolerance is None else float(rule.tolerance),
+        "path": rule.path,
+        "id_field": rule.id_field,
+        "use_file_values": bool(rule.use_file_values),
+    }
+
+
+def _rule_from_json(saved: Saved) -> Neighbours:
+    return Neighbours(
+        kind=saved.value("kind", str),
+        k=saved.value("k", int),
+        distance=saved.optional("distance", saved.number),
+        kernel=saved.value("kernel", str),
+        power=saved.number("power"),
+        tolerance=saved.optional("tolerance", saved.number),
+        path=saved.optional("path", saved.text),
+        id_field=saved.optional("id_field", saved.text),
+        use_file_values=saved.value("use_file_values", bool),
+    )
 
 
 def _reach(weights: Weights, locations: Locations) -> Floats | None:

@@ -1,11 +1,10 @@
-"""The features' values as a classifier takes them: numbers, their lags and categories."""
+"""The features' values as a learner takes them: numbers, their lags and categories."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +12,9 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..base.arrays import Array, Flags, Floats, Ints
 from ..base.errors import InputError, listing
-from ..data.categories import Categories, Label, read_categories
+from ..base.saved import Json, Saved
+from ..data.categories import Categories, Label, read_labels
+from ..data.features import Features
 from ..weights.graph import Weights
 
 
@@ -24,6 +25,14 @@ class CategoryField:
     name: str
     levels: tuple[Label, ...]
     shares: Floats
+
+    def to_json(self) -> Json:
+        return {"name": self.name, "levels": self.levels, "shares": self.shares.tolist()}
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> CategoryField:
+        levels = read_labels(saved, "levels", fewest=1)
+        return cls(saved.text("name"), levels, saved.numbers("shares", len(levels)))
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,15 @@ class Fields:
     def places(self, names: Sequence[str]) -> list[int]:
         return [self.numbers.index(name) for name in names]
 
+    def to_json(self) -> Json:
+        categories = [field.to_json() for field in self.categories]
+        return {"numbers": self.numbers, "direct": self.direct, "lagged": self.lagged, "categories": categories}
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> Fields:
+        numbers, direct, lagged = (saved.values(key, str) for key in ("numbers", "direct", "lagged"))
+        return cls(numbers, direct, lagged, tuple(map(CategoryField.from_json, saved.parts("categories"))))
+
 
 @dataclass(frozen=True)
 class Predictors:
@@ -54,18 +72,25 @@ class Predictors:
     weights: Weights | None = None
 
     @classmethod
-    def of(cls, fields: Fields, values: Floats, categories: Mapping[str, Any], weights: Weights | None) -> Predictors:
-        """Lags are taken here, over all the features, before any are held out or added."""
+    def of(cls, fields: Fields, values: Floats, categories: Sequence[Categories]) -> Predictors:
+        """From a column for each of the fields' numbers and categories."""
         codes = np.empty((len(values), len(fields.categories)), dtype=np.intp, order="F")
-        for at, field in enumerate(fields.categories):
-            if field.name not in categories:
-                raise InputError(f"The model needs the category field '{field.name}'. Give its values.")
-            codes[:, at] = read_categories(categories[field.name], field.name).coded_as(field.levels)
-        return cls(np.asfortranarray(values), values[:, :0], codes).among(weights, fields)
+        for column, field, given in zip(codes.T, fields.categories, categories):
+            if len(given.codes) != len(values):
+                raise InputError(f"The category '{field.name}' needs one label for each of the {len(values):,} rows.")
+            column[:] = given.coded_as(field.levels)
+        return cls(np.asfortranarray(values), values[:, :0], codes)
 
-    def among(self, weights: Weights | None, fields: Fields) -> Predictors:
-        """With these neighbours, and the lags that they give."""
-        if weights is None or not fields.lagged:
+    @classmethod
+    def read(cls, fields: Fields, features: Features) -> tuple[Predictors, tuple[str, ...]]:
+        """A model's fields, from features that it was not trained on; and warnings of categories that are new to it."""
+        categories = [features.category(field.name) for field in fields.categories]
+        predictors = cls.of(fields, features.numbers(fields.numbers), categories)
+        return predictors, predictors.unseen_categories(fields, categories)
+
+    def among(self, weights: Weights, fields: Fields) -> Predictors:
+        """With these neighbours. Lags are taken over all the features, before any are held out or added."""
+        if not fields.lagged:
             return replace(self, weights=weights)
         lagged = self.values if fields.lagged == fields.numbers else self.values[:, fields.places(fields.lagged)]
         lags = weights.lag(lagged)
@@ -81,11 +106,11 @@ class Predictors:
             return self
         return Predictors(_take_rows(self.values, rows), _take_rows(self.lags, rows), _take_rows(self.codes, rows))
 
-    def unseen_categories(self, fields: Fields, categories: Mapping[str, Categories]) -> tuple[str, ...]:
+    def unseen_categories(self, fields: Fields, categories: Sequence[Categories]) -> tuple[str, ...]:
         return tuple(
-            f"In '{field.name}', the model never saw {listing(categories[field.name][codes < 0].labels)} with a label. "
+            f"In '{field.name}', the model never saw {listing(given[codes < 0].labels)} with a label. "
             "Those features get the average effect of the known categories."
-            for field, codes in zip(fields.categories, self.codes.T)
+            for field, given, codes in zip(fields.categories, categories, self.codes.T)
             if (codes < 0).any()
         )
 

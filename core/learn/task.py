@@ -1,144 +1,119 @@
-"""A classification task: checked data and the options that all classifiers take."""
+"""A task: checked predictors and a target, which is all that a learner sees."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base import limits
-from ..base.arrays import Flags, Floats, Ints, as_columns, column_names, row_hashes
-from ..base.errors import InputError, counted, listing
+from ..base.arrays import Flags, Ints, row_hashes
+from ..base.errors import InputError, listing
 from ..base.progress import Progress
-from ..data.categories import Categories, Label, check_categorical, label_key, read_categories
-from ..data.locations import Locations, as_locations
+from ..data.categories import Categories, check_categorical, read_categories
+from ..data.features import frame_names, named_columns
+from ..data.locations import Locations, LocationsLike, as_locations
 from ..data.scaling import constant_columns
-from ..models.linear.design import Terms
-from ..weights.build import build_weights
-from .classes.balance import BALANCES, balanced_counts
+from ..weights.build import NeighboursLike, build_weights
+from .classes.balance import balanced_counts
+from .classes.target import Classes
+from .options import Labels, Options
 from .predictors import CategoryField, Fields, Predictors
-
-VALIDATIONS = ("blocks", "random", "holdout", "none")
-
-
-@dataclass(frozen=True)
-class Options:
-    """`diagnose` adds the comparison with plain logistic regression and Moran's I of the residuals."""
-
-    names: Sequence[str] | None = None
-    categories: Mapping[str, Any] | None = None
-    target_name: str = "target"
-    positive_class: Label | None = None
-    scale: bool = True
-    balance: str = "none"
-    balance_ratio: float = 1.0
-    validation: str = "blocks"
-    folds: int = 5
-    test_size: float = 0.2
-    diagnose: bool = True
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.balance not in BALANCES or not 0 <= self.balance_ratio <= 1:
-            raise InputError(f"The balance must be one of {listing(BALANCES)}, with a ratio from 0 to 1.")
-        if self.validation not in VALIDATIONS:
-            raise InputError(f"The validation must be one of {listing(VALIDATIONS)}.")
-        if self.folds < 2 or not 0 < self.test_size < 1:
-            raise InputError("Validation needs two folds or more, and a test share between 0 and 1.")
 
 
 @dataclass(frozen=True)
 class Task:
-    """`labels` holds each feature's place among the classes, and -1 where it is unlabelled."""
+    """A fold's task has the held-out features unlabelled, so that no learner can see their targets."""
 
-    terms: Terms
+    fields: Fields
     predictors: Predictors
-    target: Categories
-    positive: int
-    locations: Locations | None
+    target: Classes
+    locations: Locations
     options: Options
     warnings: tuple[str, ...]
+    _whole: Task | None = None
 
     @property
-    def labels(self) -> Ints:
-        return self.target.codes
-
-    @cached_property
     def is_labelled(self) -> Flags:
-        return self.labels >= 0
+        return self.target.is_known
+
+    @property
+    def is_fold(self) -> bool:
+        """A fold's fit is only scored, so it needs no standard errors and less precision."""
+        return self._whole is not None
+
+    @property
+    def added_rows(self) -> int:
+        """How many oversampling adds."""
+        counts, options = self.target.counts(), self.options
+        return 0 if options.balance == "none" else int((balanced_counts(counts, options.balance_ratio) - counts).sum())
+
+    def among(self, neighbours: NeighboursLike | None, progress: Progress) -> Task:
+        """With these neighbours, and the lags that they give."""
+        weights = build_weights(self.locations, neighbours, count=len(self.predictors), progress=progress)
+        predictors = self.predictors.among(weights, self.fields)
+        return replace(self, predictors=predictors, warnings=self.warnings + weights.warnings)
+
+    def knowing(self, rows: Flags) -> Task:
+        """The fold in which only these features are labelled."""
+        return replace(self, target=self.target.only(rows), _whole=self._whole or self)
+
+    def shuffled(self) -> Ints:
+        """The labelled features, in a seeded random order that their order in the layer does not change."""
+        order = (self._whole or self)._shuffle
+        return order[self.is_labelled[order]]
 
     @cached_property
-    def shuffle(self) -> Ints:
-        """The features in a seeded random order that their order in the layer does not change."""
+    def _shuffle(self) -> Ints:
         predictors = self.predictors
         seeded = np.full(len(predictors), np.random.default_rng(self.options.seed).random())
         hashes = row_hashes(seeded, predictors.values, np.nan_to_num(predictors.lags), predictors.codes)
-        return np.argsort(hashes >> np.uint64(8) << np.uint64(8) | (self.labels + 1).astype(np.uint64))
+        return np.argsort(hashes >> np.uint64(8) << np.uint64(8) | (self.target.codes + 1).astype(np.uint64))
 
 
 def prepare(
     values: ArrayLike,
-    target: Any,
-    locations: Locations | ArrayLike | None,
+    target: Labels,
+    locations: LocationsLike | None,
     options: Options,
-    progress: Progress,
     *,
-    spatial: bool = False,
-    neighbours: Any = None,
     direct: Sequence[str] | None = None,
     lagged: Sequence[str] | None = (),
-    degree: int = 1,
-    intercept: bool = True,
 ) -> Task:
-    """Check the data and take the lags. `direct` defaults to all the columns, and a `lagged` of None to `direct`."""
-    table = as_columns(values)
-    classes = _read_target(target, options.target_name, len(table))
-    labelled = classes.codes >= 0
-    categories = {name: read_categories(column, name) for name, column in (options.categories or {}).items()}
-    numbers = tuple(column_names(options.names, table.shape[1]))
+    """Check the data. `direct` defaults to all the columns, and a `lagged` of None to `direct`."""
+    table, numbers = named_columns(values, options.names)
+    classes = _read_target(target, options, len(table))
+    given = {} if options.categories is None else options.categories
+    categories = {name: read_categories(column, name) for name, column in given.items()}
     direct = numbers if direct is None else tuple(direct)
     lagged = direct if lagged is None else tuple(lagged)
-    fields = Fields(numbers, direct, lagged, tuple(_category_field(field, labelled) for field in categories.values()))
+    levels = tuple(_category_field(field, classes.is_known) for field in categories.values())
+    fields = Fields(numbers, direct, lagged, levels)
     if not (direct or lagged or categories):
         raise InputError("There is nothing to predict from. Choose at least one field.")
-    if constant_columns(table).all() and all(len(field.levels) == 1 for field in fields.categories):
+    if constant_columns(table).all() and all(len(field.levels) == 1 for field in levels):
         raise InputError(
             f"Every feature has the same value of {listing([*numbers, *categories])} (constant). Choose a field that "
             "varies."
         )
-    terms = Terms(fields, degree, intercept)
-    added = (balanced_counts(classes.counts(), options.balance_ratio) - classes.counts()).sum()
-    terms.check_size(len(table) + int(added) * (options.balance != "none"))
-
-    places = None if locations is None else as_locations(locations, len(table))
-    weights = build_weights(places, neighbours, count=len(table), progress=progress) if spatial else None
-    predictors = Predictors.of(fields, table, categories, weights)
-    warnings = sum((field.warnings for field in categories.values()), classes.warnings)
-    warnings += predictors.unseen_categories(fields, categories)
-    warnings += _restatements(fields, predictors, classes) + (() if weights is None else weights.warnings)
-    on_map = places if places is not None and places.has_points else None
-    return Task(terms, predictors, classes, _positive(classes, options.positive_class), on_map, options, warnings)
+    predictors = Predictors.of(fields, table, list(categories.values()))
+    warnings = (
+        *classes.warnings,
+        *(warning for field in categories.values() for warning in field.warnings),
+        *predictors.unseen_categories(fields, list(categories.values())),
+        *_restatements(fields, predictors, classes),
+    )
+    return Task(fields, predictors, classes, as_locations(locations, len(table)), options, warnings)
 
 
-def _read_target(target: Any, name: str, count: int) -> Categories:
-    classes = read_categories(target, name)
-    if len(classes.codes) != count:
-        raise InputError(
-            f"There are {len(classes.codes):,} labels for {count:,} rows of values. Give one for each row."
-        )
-    if len(classes.labels) < 2:
-        found = f"only one class, {listing(classes.labels)}" if classes.labels else "no labels"
-        raise InputError(
-            f"The target '{classes.name}' has {found} among {counted(count, 'usable feature')}. Label features of at "
-            "least two classes."
-        )
-    check_categorical(classes, role="the target", most=limits.CLASSES)
-    return classes
+def _read_target(target: Labels, options: Options, count: int) -> Classes:
+    field = read_categories(target, options.target_name or (frame_names(target) or ["target"])[0])
+    if len(field.codes) != count:
+        raise InputError(f"There are {len(field.codes):,} labels for {count:,} rows of values. Give one for each row.")
+    return Classes.of(field, options.positive_class)
 
 
 def _category_field(field: Categories, labelled: Flags) -> CategoryField:
@@ -149,36 +124,14 @@ def _category_field(field: Categories, labelled: Flags) -> CategoryField:
     return CategoryField(field.name, known.labels, known.counts() / labelled.sum())
 
 
-def _positive(classes: Categories, asked: Label | None) -> int:
-    """The class that is modelled when there are two."""
-    keys = [label_key(label) for label in classes.labels]
-    if asked is not None and len(keys) == 2:
-        if label_key(asked) not in keys:
-            raise InputError(
-                f"The positive class '{asked}' is not in '{classes.name}'. Choose from {listing(classes.labels)}."
-            )
-        return keys.index(label_key(asked))
-    return next((keys.index(key) for key in ("1", "yes") if key in keys), int(classes.counts().argmin()))
-
-
-def _restatements(fields: Fields, predictors: Predictors, classes: Categories) -> tuple[str, ...]:
-    """Name the fields that alone give the class away."""
-    rows = np.flatnonzero(classes.codes >= 0)
-    names = []
-    for name, column in zip(fields.numbers, predictors.values.T):
-        # A sample clears almost every field.
-        if all(_ranges_apart(column[some], classes.codes[some]) for some in (rows[:: 1 + len(rows) // 500], rows)):
-            names.append(name)
-    for field, codes in zip(fields.categories, predictors.codes.T):
-        if np.count_nonzero(np.bincount(codes[rows] * len(classes.labels) + classes.codes[rows])) == len(field.levels):
-            names.append(field.name)
-    return tuple(
-        f"The field '{name}' alone tells the classes apart (perfect separation). If it only restates the target, leave "
-        "it out: the accuracy then says nothing about new data."
-        for name in names
-    )
-
-
-def _ranges_apart(values: Floats, labels: Ints) -> bool:
-    ranges = sorted((values[labels == label].min(), values[labels == label].max()) for label in np.unique(labels))
-    return all(lower[1] < upper[0] for lower, upper in pairwise(ranges))
+def _restatements(fields: Fields, predictors: Predictors, target: Classes) -> Iterator[str]:
+    """Name the fields that alone give the target away."""
+    numbers, categories = zip(fields.numbers, predictors.values.T), zip(fields.categories, predictors.codes.T)
+    for name in [
+        *(name for name, column in numbers if target.is_told_by_number(column)),
+        *(field.name for field, codes in categories if target.is_told_by_category(codes)),
+    ]:
+        yield (
+            f"The field '{name}' alone tells the classes apart (perfect separation). If it only restates the target, "
+            "leave it out: the accuracy then says nothing about new data."
+        )

@@ -252,7 +252,7 @@ def test_training_continues_in_the_same_model_file(tmp_path):
     first = run("logisticregression", scene(), log, **descend)
     assert "did not converge" in log
     assert run("logisticregression", scene(), START_MODEL=tmp_path / "m.json", **descend)["LOSS"] < first["LOSS"]
-    assert load_model(tmp_path / "m.json").iterations == 6
+    assert load_model(tmp_path / "m.json").formula.iterations == 6
 
 
 def test_the_training_areas_weights_file_is_not_used_for_another_area(tmp_path):

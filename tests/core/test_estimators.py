@@ -56,6 +56,6 @@ def test_the_clusterer_in_a_pipeline():
 def test_data_frames_are_read_by_column_name_and_their_missing_labels_are_unlabelled():
     frame = pd.DataFrame(VALUES, columns=["a", "b"])
     target = pd.Series(VALUES[:, 0] + VALUES[::-1, 1] > 0, dtype="Int64").where(np.arange(500) % 2 == 0)
-    fitted = core.LogisticClassifier().fit(frame, target.to_frame())
+    fitted = core.LogisticClassifier().fit(frame, target)
     assert fitted.classes_.tolist() == [0, 1]
     assert fitted.score(frame[["b", "a"]], target) == fitted.result_.accuracy

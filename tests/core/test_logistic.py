@@ -49,7 +49,7 @@ def test_the_penalised_objective_is_at_its_optimum(classes, scale, penalty, rati
     result = fit(values, target, penalty=penalty, strength=0.02, l1_ratio=0.3, scale=scale)
     centred = (values - values.mean(0)) / (values.std(0) if scale else 1)
     best, weights, _ = independent_optimum(centred, target, 1 if classes == 2 else 3, 0.02, ratio)
-    ours = result.model.coefficients[:, 1:]
+    ours = result.model.formula.coefficients[:, 1:]
     assert result.loss + 0.02 * (ratio * np.abs(ours).sum() + (1 - ratio) / 2 * (ours**2).sum()) == pytest.approx(
         best, abs=1e-8
     )
@@ -58,17 +58,17 @@ def test_the_penalised_objective_is_at_its_optimum(classes, scale, penalty, rati
 
 
 def test_l1_sets_weights_to_exactly_zero():
-    assert (fit(*planted(), penalty="l1", strength=0.05).model.coefficients[0, 1:] == 0).any()
+    assert (fit(*planted(), penalty="l1", strength=0.05).model.formula.coefficients[0, 1:] == 0).any()
 
 
 def test_softmax_errors_match_the_spread_over_many_samples():
     random = np.random.default_rng(0)
     values = random.normal(size=(500, 1))
     results = [fit(values, (values * [1, 0, -1] + random.gumbel(size=(500, 3))).argmax(1)) for _ in range(150)]
-    estimates = np.array([result.model.coefficients for result in results])
+    estimates = np.array([result.model.formula.coefficients for result in results])
     np.testing.assert_allclose(estimates.mean(0)[:, 1], [1, 0, -1], atol=0.08)
     np.testing.assert_allclose(
-        np.mean([result.fitted.estimates[0].std_errors for result in results], axis=0), estimates.std(0), rtol=0.15
+        np.mean([result.fit.estimates[0].std_errors for result in results], axis=0), estimates.std(0), rtol=0.15
     )
 
 
@@ -90,7 +90,9 @@ def test_probabilities_agree_with_scikit_learn(multiclass):
 def test_many_rows_give_the_same_fit_as_few_repeated():
     values, target = planted(3, rows=1000)
     many = fit(np.tile(values, (131, 1)), np.tile(target, 131))
-    np.testing.assert_allclose(many.model.coefficients, fit(values, target).model.coefficients, atol=1e-8)
+    np.testing.assert_allclose(
+        many.model.formula.coefficients, fit(values, target).model.formula.coefficients, atol=1e-8
+    )
 
 
 def test_degree_two_separates_concentric_rings():
@@ -99,7 +101,7 @@ def test_degree_two_separates_concentric_rings():
     values = np.column_stack([np.cos(angle), np.sin(angle)]) * (1 + outer + random.normal(0, 0.1, 400))[:, None]
     curved = fit(values, outer, degree=2, names=["a", "b"], validation="random")
     assert curved.accuracy > 0.99 and fit(values, outer, validation="random").accuracy < 0.6
-    assert curved.model.design.terms.names == ["constant", "a", "b", "a^2", "a * b", "b^2"]
+    assert curved.model.formula.design.terms.names == ["constant", "a", "b", "a^2", "a * b", "b^2"]
 
 
 def test_a_huge_expansion_is_refused():
@@ -111,9 +113,9 @@ def test_one_step_of_gradient_descent_by_hand_and_its_end():
     values, target = planted()
     design = np.column_stack([np.ones(400), (values - values.mean(0)) / values.std(0)])
     first = fit(values, target, solver="gradient_descent", learning_rate=0.3, max_iter=1)
-    np.testing.assert_allclose(first.model.coefficients[0], 0.3 * design.T @ (target - 0.5) / 400, atol=1e-12)
+    np.testing.assert_allclose(first.model.formula.coefficients[0], 0.3 * design.T @ (target - 0.5) / 400, atol=1e-12)
     assert not first.converged and "did not converge" in first.warnings[0] and fit_table(first)[0]["converged"] == 0
-    assert first.fitted.estimates[0].losses == pytest.approx((np.log(2), first.loss))
+    assert first.fit.estimates[0].losses == pytest.approx((np.log(2), first.loss))
     last = fit(values, target, solver="gradient_descent", learning_rate=2, max_iter=20_000, tolerance=1e-8)
     np.testing.assert_allclose(last.probabilities, fit(values, target).probabilities, atol=1e-5)
 
@@ -139,13 +141,13 @@ def test_continuing_from_a_model_is_the_same_as_not_stopping():
 def test_without_an_intercept_the_origin_is_even_odds():
     values, target = planted()
     result = fit(np.vstack([values, np.zeros(4)]), [*target, None], intercept=False, scale=False)
-    assert result.probabilities[-1].tolist() == [0.5, 0.5] and "constant" not in result.model.design.terms.names
+    assert result.probabilities[-1].tolist() == [0.5, 0.5] and "constant" not in result.model.formula.design.terms.names
 
 
 def test_cross_validation_penalises_noise_more_than_signal():
     values, target = planted(rows=300)
     noise = np.random.default_rng(1).permutation(target)
-    strengths = [fit(values, labels, penalty="l2").fitted.details.strength for labels in (target, noise)]
+    strengths = [fit(values, labels, penalty="l2").fit.penalty.strength for labels in (target, noise)]
     assert strengths[1] >= 30 * strengths[0]
 
 
@@ -157,7 +159,7 @@ def test_separation_gives_finite_estimates_and_names_the_field(classes, overlap)
     border = np.argsort(values[:, 1])[2000 // classes - overlap : 2000 // classes + overlap]
     target[border] = target[border][::-1]
     result = fit(values, target, names=["a", "culprit", "c", "d"])
-    assert np.abs(result.model.coefficients).max() < 50 and result.accuracy > 0.98
+    assert np.abs(result.model.formula.coefficients).max() < 50 and result.accuracy > 0.98
     assert any("separation" in warning and "'culprit'" in warning for warning in result.warnings)
 
 
@@ -189,7 +191,7 @@ def test_unscaled_fields_with_huge_offsets_fit_alike():
 def test_the_positive_class_is_one_true_yes_or_the_rarer(labels, positive):
     values, _ = planted()
     model = fit(values, [labels[row % 3 > 0] for row in range(400)]).model
-    assert model.classes[model.modelled[0]] == positive
+    assert model.classes[model.formula.modelled[0]] == positive
 
 
 def test_the_fit_statistics_of_the_worked_example():

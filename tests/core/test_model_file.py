@@ -70,7 +70,7 @@ def test_a_released_file_is_written_again_key_for_key(tmp_path, kind):
         (b"[" * 100_000, "damaged"),
         (b'{"type": "FeatureCollection"}', "not a Spatial Learn model"),
         (b'{"format": "spatial-learn-model", "version": 2}', "newer format version 2"),
-        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'design'"),
+        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'classes'"),
     ],
     ids=range(6),
 )

@@ -7,7 +7,9 @@ from sklearn import metrics
 from spatial_learn.core import fit_table, logistic_regression, sar_classify, slx_classify
 from spatial_learn.core.base.progress import silent
 from spatial_learn.core.learn.classes.balance import oversample
-from spatial_learn.core.learn.report import classification_report
+from spatial_learn.core.learn.report import training_report
+
+PLAIN = "Plain logistic regression"
 
 
 def scene(rows=600, seed=0):
@@ -85,9 +87,9 @@ def test_the_report_says_the_neighbours_helped_only_when_they_matter():
     from spatial_learn.core import spatial_lag
 
     xy, values, target = scene(2000)
-    assert "neighbours helped" not in classification_report(slx_classify(values, target, xy)).opening
+    assert "neighbours helped" not in training_report(slx_classify(values, target, xy)).opening
     swayed = 6 * spatial_lag(values, xy).numbers[:, 0] + np.random.default_rng(1).logistic(size=2000) > 0
-    assert "neighbours helped" in classification_report(slx_classify(values, swayed, xy)).opening
+    assert "neighbours helped" in training_report(slx_classify(values, swayed, xy)).opening
 
 
 @pytest.mark.parametrize("balance", ["random", "smote"])
@@ -124,7 +126,7 @@ def test_a_ratio_that_is_met_changes_nothing():
     xy, values, target = scene()
     met = slx_classify(values, target, xy, balance="smote", balance_ratio=0.1)
     np.testing.assert_array_equal(met.probabilities, slx_classify(values, target, xy).probabilities)
-    assert np.isfinite(met.fitted.estimates[0].std_errors).all()
+    assert np.isfinite(met.fit.estimates[0].std_errors).all()
 
 
 def test_models_against_the_rest_keep_the_real_shares_after_oversampling():
@@ -141,12 +143,12 @@ def test_a_separating_category_and_one_that_no_labelled_feature_has_are_named(me
     kind[-1], target[-1] = "new", None
     result = method(values, target, xy, categories={"kind": kind}, validation="none")
     assert all(any(words in warning for warning in result.warnings) for words in ("by 'kind=pure'", "never saw 'new'"))
-    assert np.isnan(result.fitted.estimates[0].std_errors[0]).tolist()[-2:] == [False, True]
+    assert np.isnan(result.fit.estimates[0].std_errors[0]).tolist()[-2:] == [False, True]
 
 
 def test_on_a_large_layer_the_plain_model_scores_as_if_it_had_all_the_rows():
     xy, values, target = scene(260_000)
-    sampled, whole = slx_classify(values, target, xy).validation.plain, logistic_regression(values, target, xy)
+    sampled, whole = slx_classify(values, target, xy).validation.rivals[PLAIN], logistic_regression(values, target, xy)
     assert sampled.log_loss == pytest.approx(whole.validation.model.log_loss, abs=3e-4)
     assert sampled.accuracy == pytest.approx(whole.accuracy, abs=1e-3)
 
@@ -159,5 +161,5 @@ def test_a_gain_too_small_to_matter_is_not_called_help():
         label, rows = ours.prediction.label.copy(), np.flatnonzero(ours.prediction.label == ours.truth)[:misses]
         label[rows] = 1 - label[rows]
         plain = replace(ours, prediction=replace(ours.prediction, label=label))
-        report = classification_report(replace(result, validation=replace(result.validation, plain=plain)))
+        report = training_report(replace(result, validation=replace(result.validation, rivals={PLAIN: plain})))
         assert f"The neighbours {verdict}" in report.opening

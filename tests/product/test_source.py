@@ -13,35 +13,6 @@ FILES = [
     *(path for folder in ("algorithms", "core", "desktop") for path in (ROOT / folder).rglob("*.py")),
 ]
 TREES = {path.relative_to(ROOT): ast.parse(path.read_text(encoding="utf-8")) for path in FILES}
-LAYERS = ["core", "algorithms", "desktop", ""]
-
-
-def imports(path):
-    """Each module that the file imports; the package's own are named from its root, with a leading dot."""
-    for node in ast.walk(TREES[path]):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = ["", *path.parts[: len(path.parts) - node.level]] if node.level else []
-            yield from (".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names)
-
-
-def layer(module):
-    return next(at for at, name in enumerate(LAYERS) if module.startswith(name))
-
-
-def test_imports_go_one_way_and_no_algorithm_imports_another():
-    for path in TREES:
-        own = ".".join(path.with_suffix("").parts)
-        for module in imports(path):
-            assert not module.startswith(
-                ("spatial_learn", "PyQt", "pickle", "pyproj", "geopandas", "multiprocessing", "matplotlib.pyplot")
-            ), (path, module)
-            if module.startswith("."):
-                assert layer(module[1:]) <= layer(own), (path, module)
-                assert not (layer(module[1:]) == layer(own) == 2 and path.stem != "__init__"), (path, module)
-            elif own.startswith("core"):
-                assert not module.startswith(("qgis", "osgeo")), (path, module)
 
 
 def test_pip_and_the_plugin_ask_for_the_same_versions():

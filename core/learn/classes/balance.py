@@ -12,7 +12,6 @@ from ...base.libraries import require
 from ...base.progress import Progress
 from ...data.scaling import Scaling
 
-BALANCES = ("none", "random", "smote")
 _NEIGHBOURS = 5
 _BATCH = 2_000
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from ...base.arrays import Floats, Ints
 from ...data.categories import Label
+from ...data.locations import Locations
+from ...explore.moran import GlobalMoran
 from ...report.blocks import Axes, Block, Plot, Section, Table, p_text, percent
 from ...report.drawing import clipped, dots, some_rows
 from ...report.palette import GREY, category_colour
-from ..workflow import Classification
+from ..validation import Validation
 from .scores import Scores
+from .target import Classes
 
 _SCHEMES = {
     "blocks": (
@@ -29,19 +32,15 @@ _SCHEMES = {
 }
 
 
-def validation_blocks(result: Classification) -> Iterator[Block]:
-    validation, task = result.validation, result.task
+def validation_blocks(validation: Validation, target: Classes, locations: Locations) -> Iterator[Block]:
     yield Section("How good the model is", _SCHEMES[validation.scheme].format(folds=validation.fold.max() + 1))
-    rivals = {
-        "This model": validation.model,
-        "Plain logistic regression": validation.plain,
-        "Always the commonest class": validation.commonest,
-    }
-    yield score_table({title: scores for title, scores in rivals.items() if scores is not None})
-    yield from class_blocks(validation.model, result.model.classes, result.model.modelled)
-    if task.locations is not None and validation.scheme != "none":
+    yield score_table(
+        {"This model": validation.model, **validation.rivals, "Always the commonest class": validation.commonest}
+    )
+    yield from class_blocks(validation.model, target.labels, target.modelled)
+    if locations.has_points and validation.scheme != "none":
         draw = partial(
-            _draw_folds, points=task.locations.flat(), fold=validation.fold, single=validation.scheme == "holdout"
+            _draw_folds, points=locations.flat(), fold=validation.fold, single=validation.scheme == "holdout"
         )
         yield Plot(draw, "Map of the folds: features of one colour were held out together.", 4.3, 3.8)
 
@@ -80,15 +79,13 @@ def class_blocks(scores: Scores, classes: Sequence[Label], modelled: Sequence[in
     yield Plot(draw, "Calibration: on the diagonal, the probabilities can be taken at face value.", 4.3, 3.8)
 
 
-def residual_blocks(result: Classification) -> Iterator[Block]:
-    if not result.residual_moran:
+def residual_blocks(residual_moran: Mapping[Label, GlobalMoran], expected: str) -> Iterator[Block]:
+    """`expected` says why the model's errors should cluster, if they should."""
+    if not residual_moran:
         return
-    clustered = any(moran.p_value < 0.05 and moran.z > 0 for moran in result.residual_moran.values())
-    if result.model.kind == "sar":
-        meaning = (
-            "A SAR model expects errors that cluster, since it predicts from the fields alone, and its intervals "
-            "allow for them."
-        )
+    clustered = any(moran.p_value < 0.05 and moran.z > 0 for moran in residual_moran.values())
+    if expected:
+        meaning = expected
     elif clustered:
         meaning = (
             "The errors cluster on the map, so something local is missing and the p-values are too hopeful. More "
@@ -97,7 +94,7 @@ def residual_blocks(result: Classification) -> Iterator[Block]:
     else:
         meaning = "The errors do not cluster on the map, so the model leaves no clear local pattern unexplained."
     yield Section("Pattern in the errors", meaning)
-    rows = [[str(label), moran.i, moran.z, p_text(moran.p_value)] for label, moran in result.residual_moran.items()]
+    rows = [[str(label), moran.i, moran.z, p_text(moran.p_value)] for label, moran in residual_moran.items()]
     yield Table(["Class", "Moran's I of the residuals", "z", "p"], rows)
 
 

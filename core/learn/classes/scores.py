@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Flags, Floats, Ints
 from ...base.progress import in_threads
-from ..model import Prediction
+from .prediction import Prediction
 
 _LEAST_CHANCE = 1e-15
 

@@ -13,6 +13,7 @@ import numpy as np
 from ...base import limits
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError
+from ...base.saved import Json, Saved, expect
 from ...data.scaling import Scaling
 from ...learn.predictors import Fields, Predictors
 
@@ -61,15 +62,22 @@ class Terms:
     def names(self) -> list[str]:
         direct, categories = self.fields.direct, self.fields.categories
         return [
-            *["constant"] * self.intercept,
+            *(["constant"] if self.intercept else []),
             *direct,
             *(
-                " * ".join(direct[at] + f"^{power}" * (power > 1) for at, power in Counter(term).items())
+                " * ".join(f"{direct[at]}^{power}" if power > 1 else direct[at] for at, power in Counter(term).items())
                 for term in self.products
             ),
             *(f"SLX-{name}" for name in self.fields.lagged),
             *(f"{categories[at].name}={categories[at].levels[level]}" for at, level in self.indicators),
         ]
+
+    @property
+    def lag_of(self) -> dict[int, int]:
+        """For the term of each field that is lagged too, the term of its lag."""
+        direct, first = self.fields.direct, int(self.intercept)
+        lags = enumerate(self.fields.lagged, first + len(direct) + len(self.products))
+        return {first + direct.index(name): at for at, name in lags if name in direct}
 
     @property
     def is_indicator(self) -> Flags:
@@ -95,6 +103,33 @@ class Design:
             return design
         return replace(design, product_scaling=Scaling.learn(design._products(design.numbers(training))))
 
+    def to_json(self) -> Json:
+        terms = self.terms
+        return {
+            "terms": {
+                "fields": terms.fields.to_json(),
+                "degree": int(terms.degree),
+                "intercept": bool(terms.intercept),
+            },
+            "means": self.means.tolist(),
+            "scaling": self.scaling.to_json(),
+            "product_scaling": self.product_scaling.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> Design:
+        part = saved.part("terms")
+        terms = Terms(Fields.from_json(part.part("fields")), part.value("degree", int), part.value("intercept", bool))
+        expect(1 <= terms.degree <= limits.TERMS, "degree")
+        terms.check_size(0)
+        size = len(terms.fields.numbers)
+        return cls(
+            terms,
+            saved.numbers("means", size),
+            Scaling.from_json(saved.part("scaling"), size),
+            Scaling.from_json(saved.part("product_scaling"), len(terms.products)),
+        )
+
     def numbers(self, predictors: Predictors) -> Floats:
         """The direct fields and then the lags, each scaled by its field's mean and deviation."""
         fields = self.terms.fields
@@ -113,7 +148,7 @@ class Design:
         matrix = np.empty((len(numbers), len(terms.names)), order="F")
         columns = iter(matrix.T)
         products = self.product_scaling.apply(self._products(numbers))
-        for values in [*[1.0] * terms.intercept, *numbers.T[:direct], *products.T, *numbers.T[direct:]]:
+        for values in [*([1.0] if terms.intercept else []), *numbers.T[:direct], *products.T, *numbers.T[direct:]]:
             next(columns)[:] = values
         for (at, level), column in zip(terms.indicators, columns):
             column[:] = np.where(codes[:, at] < 0, terms.fields.categories[at].shares[level], codes[:, at] == level)

@@ -7,47 +7,38 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ...learn.workflow import Classification
+from ...learn.fit import Rows
+from ...learn.training import Trained
 
-Rows = list[dict[str, Any]]
 
-
-def coefficient_table(result: Classification) -> Rows:
-    """A row for each class and term; a SAR model adds the term `rho`."""
-    model = result.model
-    std_errors = np.vstack([estimate.std_errors for estimate in result.fitted.estimates])
+def coefficient_table(result: Trained[Any]) -> Rows:
+    """A row for each class and term of a linear model; a SAR model adds the term `rho`."""
+    formula, estimates = result.fit.formula, result.fit.estimates
+    std_errors = np.vstack([estimate.std_errors for estimate in estimates])
     rows = []
-    for at, label in enumerate(model.modelled):
-        terms = list(zip(model.design.terms.names, model.coefficients[at].tolist(), std_errors[at].tolist()))
-        if model.rho is not None:
-            terms.append(("rho", float(model.rho[at]), float(result.fitted.details[at].rho_se)))
-        for term, estimate, error in terms:
-            z = estimate / error if error > 0 else np.nan
-            p = float(2 * special.ndtr(-abs(z)))
-            rows.append(
-                {
-                    "class": str(model.classes[label]),
-                    "term": term,
-                    "estimate": estimate,
-                    "std_error": error,
-                    "z": z,
-                    "p": p,
-                }
-            )
+    for at, label in enumerate(formula.modelled):
+        terms = zip(formula.design.terms.names, formula.coefficients[at].tolist(), std_errors[at].tolist())
+        others = () if result.fit.is_joint else estimates[at].others
+        rows += [{"class": str(result.model.classes[label]), **_tested(*term)} for term in (*terms, *others)]
     return rows
 
 
-def fit_table(result: Classification) -> Rows:
-    """A row for each fitted model."""
-    model = result.model
-    names = ["(all)"] if model.softmax else [str(model.classes[label]) for label in model.modelled]
+def _tested(term: str, estimate: float, error: float) -> dict[str, Any]:
+    z = estimate / error if error > 0 else np.nan
+    return {"term": term, "estimate": estimate, "std_error": error, "z": z, "p": float(2 * special.ndtr(-abs(z)))}
+
+
+def fit_table(result: Trained[Any]) -> Rows:
+    """A row for each fitted linear model."""
+    fit = result.fit
+    names = ["(all)"] if fit.is_joint else [str(result.model.classes[label]) for label in fit.formula.modelled]
     return [
         {
             "class": name,
-            **fit_statistics(fit.n, fit.free_terms, -2 * fit.llf, -2 * fit.null_llf),
-            "converged": int(fit.converged),
+            **fit_statistics(estimate.n, estimate.free_terms, -2 * estimate.llf, -2 * estimate.null_llf),
+            "converged": int(estimate.converged),
         }
-        for name, fit in zip(names, result.fitted.estimates)
+        for name, estimate in zip(names, fit.estimates)
     ]
 
 

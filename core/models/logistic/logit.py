@@ -9,8 +9,10 @@ import numpy as np
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError, listing
 from ...base.progress import Progress
+from ...learn.task import Task
 from ..linear.columns import Columns
 from ..linear.design import Terms
+from ..linear.fit import Estimate, null_llf
 from .loss import LogLoss
 from .solvers import Solution, gradient_descent, head_start, newton
 
@@ -27,29 +29,9 @@ class Solver:
     tolerance: float = 1e-6
     learning_rate: float | None = None
 
-
-@dataclass(frozen=True)
-class Estimate:
-    """One fitted model: a row of coefficients for one class against the rest, or a row a class for softmax.
-
-    A standard error that would not be valid is NaN.
-    """
-
-    coefficients: Floats
-    std_errors: Floats
-    n: int
-    free_terms: int
-    llf: float
-    null_llf: float
-    converged: bool
-    losses: tuple[float, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-
-def null_llf(labels: Ints) -> float:
-    """The log-likelihood of knowing only the class shares."""
-    counts = np.bincount(labels)
-    return float(counts[counts > 0] @ np.log(counts[counts > 0] / len(labels)))
+    def suited_to(self, task: Task) -> Solver:
+        """Newton's last step is applied, which squares the error; held-out scores need no more than that."""
+        return replace(self, tolerance=max(self.tolerance, 1e-2)) if task.is_fold and not self.learning_rate else self
 
 
 def fit_logit(
@@ -84,9 +66,8 @@ def fit_logit(
             names = listing((terms.names[at] for at in columns.kept[culprits]), 4)
             warnings.append(
                 f"There is perfect or near separation of {subject} by {names}, so the true estimates would be "
-                "infinite. "
-                "They are kept finite by a light penalty, and have no p-values. Leave out any field that restates "
-                "the target."
+                "infinite. They are kept finite by a light penalty, and have no p-values. Leave out any field that "
+                "restates the target."
             )
             for held in (culprits, is_term):
                 prior = held / (len(labels) * (PRIOR_SD * unit) ** 2)

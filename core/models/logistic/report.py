@@ -3,40 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ...base.libraries import require
+from ...learn.fit import Explanation
 from ...learn.predictors import Predictors
-from ...learn.workflow import Classification
+from ...learn.training import Trained
 from ...report.blocks import Axes, Block, Plot, Section, Table, shown
 from ...report.drawing import clipped, dots, heat_table, plain_log_ticks, side_legend, some_rows, whole_number_ticks
 from ...report.palette import BLUE, INK, RED, category_colour
-from ..linear.report import strongest_terms
-from .regression import Penalty
+from ..linear.report import Layout, linear_explanation, strongest_terms
+from .formula import LogisticFormula
+from .training import LogisticFit, Penalty
 
 _GRID = 160
 
 
-def logistic_blocks(result: Classification) -> Iterator[Block]:
-    model, terms, penalty = result.model, result.model.design.terms, result.fitted.details
-    formula = (
+def logistic_explanation(result: Trained[LogisticFit]) -> Explanation:
+    shared = linear_explanation(result, "The chosen settings", Layout(bars=True))
+    return replace(shared, following=lambda: (*shared.following(), *_blocks(result)), outputs={"loss": result.loss})
+
+
+def _blocks(result: Trained[LogisticFit]) -> Iterator[Block]:
+    formula, terms, penalty = result.fit.formula, result.fit.formula.design.terms, result.fit.penalty
+    classes = [result.model.classes[label] for label in formula.modelled]
+    text = (
         "The probabilities are exp(score) for each class, divided by their sum."
-        if model.softmax
+        if formula.softmax
         else "The probability is 1 / (1 + exp(-score))."
     )
-    scaled = " Each field is first standardised: its mean is taken off, and the rest divided by its standard deviation."
-    yield Section("The fitted equation", formula + scaled * result.task.options.scale)
-    yield Table(
-        ["Class", "Equation"],
-        [[str(model.classes[label]), _equation(result, row)] for row, label in enumerate(model.modelled)],
-    )
-    plotted = strongest_terms(result)
+    if result.task.options.scale:
+        text += (
+            " Each field is first standardised: its mean is taken off, and the rest divided by its standard deviation."
+        )
+    yield Section("The fitted equation", text)
+    yield Table(["Class", "Equation"], [[str(label), _equation(formula, row)] for row, label in enumerate(classes)])
+    plotted = strongest_terms(formula)
     if plotted:
-        classes = [model.classes[label] for label in model.modelled]
         draw = partial(
-            heat_table, values=model.coefficients[:, plotted], rows=classes, columns=[terms.names[at] for at in plotted]
+            heat_table,
+            values=formula.coefficients[:, plotted],
+            rows=classes,
+            columns=[terms.names[at] for at in plotted],
         )
         yield Plot(
             draw,
@@ -44,7 +55,7 @@ def logistic_blocks(result: Classification) -> Iterator[Block]:
             height=1.3 + 0.3 * len(classes),
         )
     if len(terms.fields.numbers) == 2:
-        held = " Categories are held at their average." * bool(terms.fields.categories)
+        held = " Categories are held at their average." if terms.fields.categories else ""
         yield Section("Decision boundaries")
         yield Plot(
             partial(_draw_boundaries, result=result),
@@ -65,27 +76,27 @@ def logistic_blocks(result: Classification) -> Iterator[Block]:
         )
 
 
-def _equation(result: Classification, row: int) -> str:
-    terms, weights = result.model.design.terms, result.model.coefficients[row]
-    kept = [at for at in strongest_terms(result) if weights[at]]
+def _equation(formula: LogisticFormula, row: int) -> str:
+    terms, weights = formula.design.terms, formula.coefficients[row]
+    kept = [at for at in strongest_terms(formula) if weights[at]]
     parts = [f"{'-' if weights[at] < 0 else '+'} {shown(abs(weights[at]))} × {terms.names[at]}" for at in kept]
-    more = " + smaller terms" * bool(np.count_nonzero(weights[int(terms.intercept) :]) > len(kept))
+    more = " + smaller terms" if np.count_nonzero(weights[int(terms.intercept) :]) > len(kept) else ""
     return f"score = {shown(weights[0]) if terms.intercept else 0} {' '.join(parts)}{more}"
 
 
-def _training_sentence(result: Classification, penalty: Penalty) -> str:
+def _training_sentence(result: Trained[LogisticFit], penalty: Penalty) -> str:
     name = {"l2": "L2", "l1": "L1", "elasticnet": "elastic net"}.get(penalty.name)
     used = f"The penalty is {name}, of strength {penalty.strength:.3g}." if penalty.strength else "There is no penalty."
-    steps = max(len(estimate.losses) - 1 for estimate in result.fitted.estimates)
+    steps = max(len(estimate.losses) - 1 for estimate in result.fit.estimates)
     return (
         f"{used} The fit {'converged after' if result.converged else 'did not converge in'} {steps:,} iterations, at "
         f"a mean log-loss of {result.loss:.4f}."
     )
 
 
-def _draw_learning(axes: Axes, result: Classification) -> None:
-    estimates, model = result.fitted.estimates, result.model
-    for estimate, label in list(zip(estimates, model.modelled))[:8]:
+def _draw_learning(axes: Axes, result: Trained[LogisticFit]) -> None:
+    estimates, model = result.fit.estimates, result.model
+    for estimate, label in list(zip(estimates, model.formula.modelled))[:8]:
         style = "-o" if len(estimate.losses) < 40 else "-"
         axes.plot(
             estimate.losses,
@@ -109,16 +120,18 @@ def _draw_strengths(axes: Axes, penalty: Penalty) -> None:
     plain_log_ticks(axes.xaxis)
 
 
-def _draw_boundaries(axes: Axes, result: Classification) -> None:
-    model, task = result.model, result.task
+def _draw_boundaries(axes: Axes, result: Trained[LogisticFit]) -> None:
+    model, formula, task = result.model, result.fit.formula, result.task
     labelled = task.predictors[task.is_labelled].values
     some = some_rows(labelled, most=1_500)
-    points, labels = labelled[some], task.labels[task.is_labelled][some]
+    points, labels = labelled[some], task.target.codes[task.is_labelled][some]
     margin = 0.05 * np.ptp(points, axis=0) + 1e-6 * np.abs(points).max(axis=0) + 1e-12
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     x, y = np.meshgrid(*np.linspace(low, high, _GRID).T)
     grid = np.column_stack([x.ravel(), y.ravel()])
-    prediction = model.predict(Predictors(grid, grid[:, :0], np.full((len(grid), task.predictors.codes.shape[1]), -1)))
+    prediction = formula.predict(
+        Predictors(grid, grid[:, :0], np.full((len(grid), task.predictors.codes.shape[1]), -1))
+    )
     colours = require("matplotlib.colors", "reports").to_rgba_array(
         [category_colour(at) for at in range(len(model.classes))]
     )
@@ -131,7 +144,7 @@ def _draw_boundaries(axes: Axes, result: Classification) -> None:
         extent=(low[0], high[0], low[1], high[1]),
         interpolation="bilinear",
     )
-    fitted = prediction.probabilities / model.share_correction
+    fitted = prediction.probabilities / formula.share_correction
     for label in np.unique(prediction.label)[1:].tolist():
         lead = fitted[:, label] - np.delete(fitted, label, axis=1).max(axis=1)
         axes.contour(x, y, lead.reshape(x.shape), [0], colors=INK, linewidths=1)
@@ -146,6 +159,6 @@ def _draw_boundaries(axes: Axes, result: Classification) -> None:
             mec="white",
             label=model.classes[label],
         )
-    names = model.design.terms.fields.numbers
+    names = model.fields.numbers
     axes.set(xlabel=clipped(names[0]), ylabel=clipped(names[1]))
     side_legend(axes)

@@ -2,21 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from ...learn.workflow import Classification
+from ...base.progress import Progress
+from ...learn.fit import Explanation, Rows
+from ...learn.training import Trained
 from ...report.blocks import Axes, Block, Plot, Section, Table, p_text, shown
 from ...report.drawing import clipped
 from ...report.palette import INK, category_colour
-from ..linear.tables import Rows
+from ..linear.report import Layout, linear_explanation
+from .effects import effects_table
+from .fitting import SarClassFits
 from .kernel import SarFit
 
 
-def dependence_sentence(result: Classification) -> str:
-    fits: tuple[SarFit, ...] = result.fitted.details
+def sar_explanation(result: Trained[SarClassFits], progress: Progress) -> Explanation:
+    formula, fits = result.fit.formula, result.fit.by_class
+    layout = Layout(odds=", before any spillover." if formula.link == "logit" else None)
+    shared, effects = (
+        linear_explanation(result, "The neighbours", layout),
+        cache(lambda: effects_table(result, progress)),
+    )
+    largest = fits[result.task.target.counts()[list(formula.modelled)].argmax()]
+    return replace(
+        shared,
+        leading=lambda: (*_dependence_blocks(result), *_effects_blocks(effects(), result.task.options.scale)),
+        finding=_dependence_sentence(fits),
+        aside="",
+        why_errors_cluster="A SAR model expects errors that cluster, since it predicts from the fields alone, and its "
+        "intervals allow for them.",
+        figures={"Rho": f"{largest.rho:.3f}"} if len(fits) == 1 else {},
+        tables={**shared.tables, "effects": effects},
+        outputs={
+            "rho": largest.rho,
+            "rho_se": largest.rho_se,
+            "rho_low": largest.rho_low,
+            "rho_high": largest.rho_high,
+        },
+    )
+
+
+def _dependence_sentence(fits: Sequence[SarFit]) -> str:
     real = [fit for fit in fits if fit.rho_low > 0 or fit.rho_high < 0]
     if len(fits) > 1:
         rho = [fit.rho for fit in fits]
@@ -34,14 +64,13 @@ def dependence_sentence(result: Classification) -> str:
     )
 
 
-def dependence_blocks(result: Classification, effects: Rows | None) -> Iterator[Block]:
-    model, fits = result.model, result.fitted.details
+def _dependence_blocks(result: Trained[SarClassFits]) -> Iterator[Block]:
+    model, fits = result.model, result.fit.by_class
     method = "the full likelihood" if fits[0].method == "full" else "the fast approximation"
     yield Section(
         "Spatial dependence",
         "Rho is how strongly a feature's leaning towards the class follows its neighbours'; at rho = 0 the model is "
-        "an "
-        f"ordinary {model.link} regression. It was fitted by {method}.",
+        f"an ordinary {result.fit.formula.link} regression. It was fitted by {method}.",
     )
     rows = [
         [
@@ -52,7 +81,7 @@ def dependence_blocks(result: Classification, effects: Rows | None) -> Iterator[
             fit.rho / fit.rho_se,
             p_text(_against_zero(fit)),
         ]
-        for label, fit in zip(model.modelled, fits)
+        for label, fit in zip(model.formula.modelled, fits)
     ]
     yield Table(["Class", "Rho", "Std. error", "95% interval", "Errors from 0", "p against rho = 0"], rows)
     yield Plot(
@@ -60,29 +89,29 @@ def dependence_blocks(result: Classification, effects: Rows | None) -> Iterator[
         "The posterior of rho: which values the data support. The interval is shaded.",
         height=3.0,
     )
-    if effects:
-        step = "one standard deviation" if result.task.options.scale else "one unit"
-        yield Section(
-            "Effects on the probability",
-            f"The average change in the probability of the class when a field rises by {step}: at the feature itself "
-            "(direct), by spilling over from everywhere else (indirect), and in all.",
-        )
-        names = (("direct", "dir"), ("indirect", "indir"), ("total", "total"))
-        cells = [
-            [
-                row["class"],
-                row["term"],
-                *(
-                    cell
-                    for name, short in names
-                    for cell in (f"{row[name]:.3g}", f"{row[f'{short}_low']:.2g} to {row[f'{short}_high']:.2g}")
-                ),
-            ]
-            for row in effects
+
+
+def _effects_blocks(effects: Rows, is_scaled: bool) -> Iterator[Block]:
+    step = "one standard deviation" if is_scaled else "one unit"
+    yield Section(
+        "Effects on the probability",
+        f"The average change in the probability of the class when a field rises by {step}: at the feature itself "
+        "(direct), by spilling over from everywhere else (indirect), and in all.",
+    )
+    names = (("direct", "dir"), ("indirect", "indir"), ("total", "total"))
+    cells = [
+        [
+            row["class"],
+            row["term"],
+            *(
+                cell
+                for name, short in names
+                for cell in (f"{row[name]:.3g}", f"{row[f'{short}_low']:.2g} to {row[f'{short}_high']:.2g}")
+            ),
         ]
-        yield Table(
-            ["Class", "Term", "Direct", "95% interval", "Indirect", "95% interval", "Total", "95% interval"], cells
-        )
+        for row in effects
+    ]
+    yield Table(["Class", "Term", "Direct", "95% interval", "Indirect", "95% interval", "Total", "95% interval"], cells)
 
 
 def _against_zero(fit: SarFit) -> float:
@@ -91,8 +120,8 @@ def _against_zero(fit: SarFit) -> float:
     return float(2 * min(mass[fit.rho_grid < 0].sum(), mass[fit.rho_grid > 0].sum()) / mass.sum())
 
 
-def _draw_posterior(axes: Axes, result: Classification) -> None:
-    for label, fit in list(zip(result.model.modelled, result.fitted.details))[:8]:
+def _draw_posterior(axes: Axes, result: Trained[SarClassFits]) -> None:
+    for label, fit in list(zip(result.model.formula.modelled, result.fit.by_class))[:8]:
         colour, inside = category_colour(label), (fit.rho_grid >= fit.rho_low) & (fit.rho_grid <= fit.rho_high)
         axes.plot(fit.rho_grid, fit.rho_density, color=colour, label=f" {clipped(result.model.classes[label], 20)}")
         axes.fill_between(fit.rho_grid[inside], fit.rho_density[inside], color=colour, alpha=0.25, lw=0)

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..base.arrays import Ints
-from ..cluster.model import Assigned
-from ..report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
-from ..report.drawing import clipped, whole_number_ticks
-from ..report.palette import category_colour
+from ...base.arrays import Ints
+from ...cluster.model import Assigned
+from ...report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
+from ...report.drawing import clipped, whole_number_ticks
+from ...report.palette import category_colour
+from ..classes.report import class_blocks, score_table
 from .apply import Applied
-from .classes.report import class_blocks, score_table
-from .report import TITLES
 
 
 def applied_report(result: Applied | Assigned) -> Report:
@@ -23,7 +22,7 @@ def applied_report(result: Applied | Assigned) -> Report:
         places, scores, what = result.cluster - 1, None, "The saved K-Means model put {} features into its clusters"
     else:
         names, places, scores = [str(label) for label in result.model.classes], result.prediction.label, result.scores
-        what = f"The saved {TITLES[result.model.kind]} model predicted {{}} features"
+        what = f"The saved {result.model.formula.TITLE} model predicted {{}} features"
     counts = np.bincount(places, minlength=len(names))
     sentences = [
         f"{what.format(shown(total))}; the commonest result is '{names[counts.argmax()]}' "
@@ -52,13 +51,13 @@ def applied_report(result: Applied | Assigned) -> Report:
             "The features with each result.",
             height=1 + 0.3 * min(len(names), 20),
         )
-        if isinstance(result, Applied) and scores is not None:
+        if isinstance(result, Applied) and result.truth and scores:
             yield Section(
                 "How good the predictions are",
                 "If the model was trained on these same features, the scores flatter it.",
             )
             yield score_table({"This model": scores})
-            yield from class_blocks(scores, result.classes, result.model.modelled)
+            yield from class_blocks(scores, result.truth.classes, result.model.formula.modelled)
 
     return Report("Apply Model", " ".join(sentences), figures, result.warnings, body)
 

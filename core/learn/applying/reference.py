@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints
-from ..base.errors import counted
-from ..base.progress import Progress
-from ..data.locations import Locations
-from ..data.sites import Sites
-from ..weights.build import weights_by_rule
-from ..weights.graph import Weights
-from ..weights.join import id_texts
-from ..weights.spec import Neighbours
-from .predictors import Predictors
+from ...base.arrays import Floats, Ints
+from ...base.errors import counted
+from ...base.progress import Progress
+from ...data.locations import Locations
+from ...data.sites import Sites
+from ...weights.build import weights_by_rule
+from ...weights.graph import Weights
+from ...weights.join import id_texts
+from ...weights.spec import Neighbours
+from ..predictors import Predictors
 
 _SAME_PLACE = 0.01  # metres; reprojection moves a point by less
 _SAME_VALUE = 1e-6  # of a field's largest value; file formats round by less

@@ -1,4 +1,4 @@
-"""The parameters that all the classifiers take."""
+"""The parameters that the algorithms which learn a target share."""
 
 from __future__ import annotations
 

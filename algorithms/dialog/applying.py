@@ -1,0 +1,91 @@
+"""Running a saved model on a layer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...core.cluster.model import ClusterModel, apply_clusters
+from ...core.data.features import Features
+from ...core.learn.applying.apply import apply_classifier
+from ...core.learn.applying.report import applied_report
+from ...core.learn.model import Model
+from ...core.learn.predictors import Fields
+from ...core.weights.spec import Neighbours
+from ..read.reading import Needs, Place, Table, read, read_with_reference
+from ..read.stand_ins import input_names, reference_names
+from ..run.call import Call
+from ..style import styles
+from ..write import documents, writing
+from ..write.columns import Column
+from .predictions import prediction_columns
+
+
+def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
+    if call.field("TARGET"):
+        call.warn("Clusters have no true classes to be scored against, so the target is not used.")
+    table = read(call, Needs(list(input_names(call, model.fields).values())))
+    result = apply_clusters(model, table.values, progress=call.progress(12, 70))
+    columns = [
+        Column.whole("cluster", result.cluster),
+        Column("clust_dist", result.distance),
+        Column.whole("unfamiliar", result.is_unfamiliar),
+    ]
+    writing.write(call, table, columns, styles.clusters(columns[0], "Cluster", model.descriptions))
+    documents.report(call, table, applied_report(result))
+    return {}
+
+
+def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
+    rule = _rule(call, model)
+    table, reference = _read(call, model, rule)
+    result = apply_classifier(
+        model,
+        _features(table, model.fields),
+        reference=_features(reference, model.fields) if reference else None,
+        target=table.target,
+        neighbours=rule,
+        progress=call.progress(12, 70),
+    )
+    columns = prediction_columns(model.classes, result.prediction, result.truth.codes if result.truth else None)
+    columns.append(Column.whole("unfamiliar", result.is_unfamiliar))
+    writing.write(call, table, columns, styles.classes(columns[0]))
+    documents.report(call, table, applied_report(result))
+    scores = result.scores
+    return {} if scores is None else {"ACCURACY": scores.accuracy, "BALANCED_ACCURACY": scores.balanced_accuracy}
+
+
+def _rule(call: Call, model: Model[Any]) -> Neighbours | None:
+    """The model's own, except that a weights file, or what stands in for ready-made weights, may be chosen anew."""
+    if model.neighbourhood is None:
+        return None
+    trained = model.neighbourhood.rule
+    if trained and trained.kind != "file":
+        return trained
+    rule = trained or Neighbours(use_file_values=True)
+    path, id_field = call.file("WEIGHTS_FILE") or rule.path, call.field("ID_FIELD") or rule.id_field
+    rule = replace(rule, kind="file", path=path, id_field=id_field)
+    call.log(f"A feature's neighbours are {rule}.")
+    return rule
+
+
+def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table, Table | None]:
+    fields = model.fields
+    names = input_names(call, fields.numbers, [field.name for field in fields.categories])
+    needs = replace(_needs(fields, names, rule), target=call.field("TARGET"))
+    if not (rule and call.is_set("REFERENCE")):
+        return read(call, needs), None
+    around = fields if model.formula.FEELS_CATEGORIES_AROUND else replace(fields, categories=())
+    return read_with_reference(call, needs, _needs(around, reference_names(call, names), rule))
+
+
+def _needs(fields: Fields, names: Mapping[str, str], rule: Neighbours | None) -> Needs:
+    numbers, categories = [names[name] for name in fields.numbers], [names[field.name] for field in fields.categories]
+    return Needs(numbers, categories, rule=rule, place=Place.IF_THERE if rule else Place.NO)
+
+
+def _features(table: Table, fields: Fields) -> Features:
+    """Under the model's names."""
+    categories = dict(zip((field.name for field in fields.categories), table.categories.values()))
+    return Features(table.values, table.locations, categories)

@@ -1,0 +1,86 @@
+"""The options that every learner takes."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, get_args
+
+from numpy.typing import ArrayLike
+
+from ..base.errors import InputError, listing
+from ..data.categories import Categories, Label
+
+Balance = Literal["none", "random", "smote"]
+Scheme = Literal["blocks", "random", "holdout", "none"]
+BALANCES: tuple[Balance, ...] = get_args(Balance)
+SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
+type Labels = ArrayLike | Sequence[Label | None] | Categories
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """names: A name for each column of `values`; by default a data frame's own, or else x1, x2 and so on.
+    categories: Further fields to predict from, by name, each with a label for every row.
+    target_name: By default a series' own name, or else "target".
+    positive_class: With two classes, the one that the coefficients describe.
+    scale: Whether to standardise the numbers.
+    balance: Oversampling of the smaller classes: "none", "random" copies or "smote".
+    balance_ratio: Each class is raised to this share of the largest.
+    validation: What is held out to score the model: spatial "blocks", "random" folds, one "holdout" or "none".
+    folds: The number of blocks or folds.
+    test_size: The share of each class in a hold-out.
+    diagnose: Whether to score a simpler model too, and take Moran's I of the residuals.
+    seed: The same input and seed always give the same result.
+    """
+
+    names: Sequence[str] | None = None
+    categories: Mapping[str, Labels] | None = None
+    target_name: str | None = None
+    positive_class: Label | None = None
+    scale: bool = True
+    balance: Balance = "none"
+    balance_ratio: float = 1.0
+    validation: Scheme = "blocks"
+    folds: int = 5
+    test_size: float = 0.2
+    diagnose: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.balance not in BALANCES or not 0 <= self.balance_ratio <= 1:
+            raise InputError(f"The balance must be one of {listing(BALANCES)}, with a ratio from 0 to 1.")
+        if self.validation not in SCHEMES:
+            raise InputError(f"The validation must be one of {listing(SCHEMES)}.")
+        if self.folds < 2 or not 0 < self.test_size < 1:
+            raise InputError("Validation needs two folds or more, and a test share between 0 and 1.")
+
+
+class SharedOptions(TypedDict, total=False):
+    """`Options` as keyword arguments, for type checkers."""
+
+    names: Sequence[str] | None
+    categories: Mapping[str, Labels] | None
+    target_name: str | None
+    positive_class: Label | None
+    scale: bool
+    balance: Balance
+    balance_ratio: float
+    validation: Scheme
+    folds: int
+    test_size: float
+    diagnose: bool
+    seed: int
+
+
+def with_shared_options[Function: Callable[..., Any]](function: Function) -> Function:
+    """Spell out the function's `**options` in its signature and docstring, which is what `help()` shows."""
+    signature = inspect.signature(function)
+    own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+    shared = inspect.signature(Options).parameters.values()
+    function.__dict__["__signature__"] = signature.replace(parameters=[*own, *shared])
+    further = f"progress: Called with the fraction done. It may raise to cancel.\n{inspect.getdoc(Options)}"
+    function.__doc__ = f"{inspect.getdoc(function)}\n{textwrap.indent(further, '    ')}"
+    return function

@@ -1,0 +1,119 @@
+"""The steps that every learner goes through: fit, predict, and check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..base.arrays import Array, Floats
+from ..base.progress import Progress, side_by_side, silent, steps
+from ..base.threads import single_threaded_algebra
+from ..data.categories import Label
+from ..data.familiarity import Familiarity
+from ..explore.moran import GlobalMoran
+from .classes.prediction import Prediction
+from .fit import THREADED_FROM, Explanation, Fit, Fitting
+from .model import Formula, Model
+from .neighbourhood import Neighbourhood
+from .residuals import residual_moran
+from .task import Task
+from .validation import Validation, training_scores, validate
+
+
+class Learner[F: Fit](Protocol):
+    """A method with its settings."""
+
+    def fit(self, task: Task, progress: Progress) -> F:
+        """Learn from the task's labelled features."""
+
+    def explain(self, result: Trained[F], progress: Progress) -> Explanation: ...
+
+
+@dataclass(frozen=True)
+class Trained[F: Fit]:
+    """A model, its prediction for every feature, and how good it is."""
+
+    learner: Learner[F]
+    task: Task
+    fit: F
+    model: Model[Formula]
+    prediction: Prediction
+    validation: Validation
+    residual_moran: dict[Label, GlobalMoran]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.task.warnings + self.fit.warnings + self.validation.warnings
+
+    @property
+    def predicted(self) -> Array:
+        """Each feature's predicted class, as the target spells it."""
+        return np.array(self.model.classes)[self.prediction.label]
+
+    @property
+    def probabilities(self) -> Floats:
+        """A column for each of `model.classes`."""
+        return self.prediction.probabilities
+
+    @property
+    def accuracy(self) -> float:
+        return self.validation.model.accuracy
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self.validation.model.balanced_accuracy
+
+    @property
+    def converged(self) -> bool:
+        return self.fit.converged
+
+    @property
+    def loss(self) -> float:
+        """The mean log-loss on the labelled rows."""
+        labelled = self.task.is_labelled
+        return self.task.target.scores(self.prediction[labelled], labelled).log_loss
+
+    def explain(self, progress: Progress = silent) -> Explanation:
+        return self.learner.explain(self, progress)
+
+
+def train[F: Fit](learner: Learner[F], task: Task, rivals: Mapping[str, Fitting], progress: Progress) -> Trained[F]:
+    """`rivals` are simpler methods to compare with, by their titles."""
+    fitting, predicting, checking = steps(progress, 9, 1, 2.5 if task.options.validation == "none" else 30)
+    with single_threaded_algebra():
+        fit = learner.fit(task, fitting)
+        prediction = fit.prediction or fit.formula.predict(task.predictors, progress=predicting)
+        validation, moran = _check(task, learner.fit, rivals, fit, prediction, checking)
+        return Trained(learner, task, fit, _model(task, fit.formula), prediction, validation, moran)
+
+
+def _model(task: Task, formula: Formula) -> Model[Formula]:
+    values, weights = task.predictors[task.is_labelled].values, task.predictors.weights
+    return Model(
+        task.target.name,
+        task.target.labels,
+        formula,
+        None if weights is None else Neighbourhood.of(weights, task.locations),
+        Familiarity.learn(values) if values.size else None,
+    )
+
+
+def _check(
+    task: Task, fitting: Fitting, rivals: Mapping[str, Fitting], fit: Fit, prediction: Prediction, progress: Progress
+) -> tuple[Validation, dict[Label, GlobalMoran]]:
+    def score(step: Progress) -> Validation:
+        compared = rivals if task.options.diagnose else {}
+        if task.options.validation == "none":
+            return training_scores(task, prediction, compared, step)
+        return validate(task, fitting, compared, fit.width, step)
+
+    if not task.options.diagnose:
+        return score(progress), {}
+    # The second check is brief, so it only listens for a cancel, and the first has the whole bar.
+    checks: list[Callable[[Progress], Any]] = [score, lambda step: residual_moran(task, prediction, lambda _: step(0))]
+    threads = 2 if len(task.predictors) >= THREADED_FROM else 1
+    validation, moran = side_by_side(lambda check, step: check(step), checks, lambda half: progress(2 * half), threads)
+    return validation, moran

@@ -1,0 +1,48 @@
+"""What every linear model has learned."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ...base.arrays import Floats
+from ...base.saved import Json, Saved, expect
+from ...learn.predictors import Fields
+from .design import Design
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearFormula:
+    """`coefficients` has a row for each `modelled` class, and a column for each of the design's terms."""
+
+    NEEDS_NEIGHBOURS: ClassVar[bool]
+
+    class_count: int
+    modelled: tuple[int, ...]
+    design: Design
+    coefficients: Floats
+
+    @property
+    def fields(self) -> Fields:
+        return self.design.terms.fields
+
+    def to_json(self) -> Json:
+        """The linear kinds share one set of keys, in which each kind replaces the defaults that it uses."""
+        return {
+            "modelled": self.modelled,
+            "design": self.design.to_json(),
+            "coefficients": self.coefficients.tolist(),
+            "share_correction": [1.0] * self.class_count,
+            "softmax": False,
+            "iterations": 0,
+            "rho": None,
+            "link": "logit",
+        }
+
+    @classmethod
+    def _shared_parts(cls, saved: Saved, class_count: int) -> dict[str, Any]:
+        design, modelled = Design.from_json(saved.part("design")), saved.values("modelled", int)
+        expect(modelled in (((0,), (1,)) if class_count == 2 else (tuple(range(class_count)),)), "modelled")
+        expect(cls.NEEDS_NEIGHBOURS or not design.terms.fields.lagged, "lagged")
+        coefficients = saved.numbers("coefficients", len(modelled), len(design.terms.names))
+        return {"class_count": class_count, "modelled": modelled, "design": design, "coefficients": coefficients}
