@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from .dialog import params
 from .dialog.base import Algorithm
@@ -25,6 +25,7 @@ class KMeansCluster(Algorithm):
     GROUP = "Clustering"
     TAGS = "cluster, group, segment, kmeans, multivariate, elbow, silhouette"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self, help="Any layer or table. Location plays no part.")
         params.add_fields(
@@ -84,6 +85,7 @@ class KMeansCluster(Algorithm):
             self, N_CLUSTERS="Number of clusters", WCSS="Within-cluster sum of squares", SILHOUETTE="Mean silhouette"
         )
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.kmeans import K_METHODS, kmeans_cluster
         from ..core.cluster.kmeans_report import kmeans_report

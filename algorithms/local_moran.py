@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from .dialog import neighbours, params
 from .dialog.base import Algorithm
@@ -25,6 +25,7 @@ class LocalMoran(Algorithm):
     GROUP = "Outliers"
     TAGS = "LISA, hot spot, cold spot, cluster and outlier analysis, autocorrelation, Anselin"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_fields(
@@ -67,6 +68,7 @@ class LocalMoran(Algorithm):
         params.add_outputs(self, "Hot and cold spots")
         params.add_figures(self, MORAN_I="Global Moran's I", P_VALUE="P-value of the global I")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.moran import CORRECTIONS, LISA_CLASSES, local_moran
         from ..core.explore.moran_report import moran_report

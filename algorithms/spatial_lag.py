@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from ..core.base.errors import InputError
 from .dialog import neighbours, params
@@ -24,6 +24,7 @@ class SpatialLag(Algorithm):
     GROUP = "Neighbours"
     TAGS = "neighbourhood average, focal, smooth, summary statistics, feature engineering"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_fields(
@@ -50,6 +51,7 @@ class SpatialLag(Algorithm):
         neighbours.add_weights(self)
         params.add_outputs(self, "Spatial lag")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.lag import STATISTICS, spatial_lag
         from ..core.explore.lag_report import lag_report
@@ -66,6 +68,7 @@ class SpatialLag(Algorithm):
             table.values,
             table.locations,
             rule,
+            names=fields,
             statistic=call.choice("STATISTIC", STATISTICS),
             categories=table.categories,
             progress=call.progress(12, 70),
@@ -77,5 +80,5 @@ class SpatialLag(Algorithm):
         ]
         style = styles.rising(columns[0]) if fields else styles.classes(columns[0])
         writing.write(call, table, [*columns, Column.whole("n_neigh", result.n_neighbours)], style)
-        documents.report(call, table, lag_report(result, table.values, fields))
+        documents.report(call, table, lag_report(result))
         return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from ..core.base.errors import InputError
 from .dialog import neighbours, params
@@ -27,6 +27,7 @@ class SpatialLof(Algorithm):
     GROUP = "Outliers"
     TAGS = "local outlier factor, anomaly, isolated, novelty, density"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_choice(
@@ -72,6 +73,7 @@ class SpatialLof(Algorithm):
         params.add_outputs(self, "Outlier scores")
         params.add_figures(self, N_OUTLIERS="Number of outliers")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.outliers.lof import METRICS, attribute_lof, spatial_lof
         from ..core.explore.outliers.lof_report import lof_report
@@ -90,26 +92,28 @@ class SpatialLof(Algorithm):
         place = reading.Place.YES if measure == "location" else reading.Place.NO
         needs = reading.Needs(fields, rule=rule, place=place)
         table, reference = reading.read_with_reference(call, needs, needs)
-        options: dict[str, Any] = {
-            "threshold": call.number("THRESHOLD"),
-            "contamination": call.optional_number("CONTAMINATION") or None,
-            "progress": call.progress(12, 70),
-        }
+        threshold, contamination = call.number("THRESHOLD"), call.optional_number("CONTAMINATION") or None
         if fields:
-            options |= {
-                "names": fields,
-                "k": call.integer("K"),
-                "metric": call.choice("METRIC", METRICS),
-                "scale": call.flag("SCALE"),
-            }
-            result = attribute_lof(table.values, reference=None if reference is None else reference.values, **options)
+            result = attribute_lof(
+                table.values,
+                names=fields,
+                k=call.integer("K"),
+                metric=call.choice("METRIC", METRICS),
+                scale=call.flag("SCALE"),
+                reference=None if reference is None else reference.values,
+                threshold=threshold,
+                contamination=contamination,
+                progress=call.progress(12, 70),
+            )
         else:
             result = spatial_lof(
                 table.locations,
                 rule,
                 file_distances=measure == "file",
                 reference=None if reference is None else reference.locations,
-                **options,
+                threshold=threshold,
+                contamination=contamination,
+                progress=call.progress(12, 70),
             )
         columns = [Column("lof", result.score), Column.whole("outlier", result.is_outlier)]
         writing.write(call, table, columns, legends.isolation(result))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from .dialog import neighbours, params
 from .dialog.base import Algorithm
@@ -23,6 +23,7 @@ class SpatialOutliers(Algorithm):
     GROUP = "Outliers"
     TAGS = "anomaly, unusual, local outlier, z-score, median, data quality"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_fields(
@@ -50,6 +51,7 @@ class SpatialOutliers(Algorithm):
         params.add_outputs(self, "Spatial outliers")
         params.add_figures(self, N_OUTLIERS="Number of outliers")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         import numpy as np
 

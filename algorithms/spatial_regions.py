@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from qgis.core import Qgis
 
@@ -27,6 +27,7 @@ class SpatialRegions(Algorithm):
     GROUP = "Clustering"
     TAGS = "regionalisation, districts, zones, contiguous, spatially constrained, SKATER, max-p, balanced"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_fields(
@@ -78,6 +79,7 @@ class SpatialRegions(Algorithm):
         )
         params.add_figures(self, N_CLUSTERS="Number of regions", WCSS="Within-cluster sum of squares")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.regions import spatial_regions
         from ..core.cluster.regions_report import regions_report

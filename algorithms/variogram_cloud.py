@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 from qgis.core import Qgis
 
@@ -25,6 +25,7 @@ class VariogramCloud(Algorithm):
     GROUP = "Outliers"
     TAGS = "semivariogram, geostatistics, pairs, anomaly, autocorrelation"
 
+    @override
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
         params.add_layer(self)
         params.add_fields(
@@ -87,6 +88,7 @@ class VariogramCloud(Algorithm):
         )
         params.add_figures(self, N_PAIRS="Number of pairs", N_OUTLIERS="Number of outliers")
 
+    @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.explore.outliers.variogram import variogram_cloud
         from ..core.explore.outliers.variogram_report import variogram_report

@@ -4,38 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base import limits
-from ..base.arrays import Floats, Ints, as_columns, column_names, inverse_order, row_hashes
+from ..base.arrays import Floats, Ints, inverse_order, row_hashes
 from ..base.errors import InputError, counted
 from ..base.libraries import require
-from ..base.progress import Progress, in_threads, interruptibly, part, silent, slices
+from ..base.progress import Progress, in_threads, interruptibly, silent, slices, steps
 from ..base.threads import single_threaded_algebra, thread_pools
 from ..data.familiarity import Familiarity
+from ..data.features import named_columns
 from ..data.scaling import Scaling, check_variation
 from .elbow import elbow
 from .model import ClusterModel, nearest_centres
-from .profiles import Profiles, size_ranks
+from .profiles import Curve, KMethod, Profiles, size_ranks
 from .silhouette import mean_silhouettes
 
-K_METHODS = ("elbow", "silhouette")
+K_METHODS: tuple[KMethod, ...] = get_args(KMethod.__value__)
 SAMPLE_ROWS = 10_000
 SILHOUETTE_ROWS = 5_000
 _CURVE_STARTS = 4
 _FINALISTS = 3
-
-
-@dataclass(frozen=True)
-class Curve:
-    """The figure by which the number of clusters was chosen."""
-
-    method: str
-    counts: Ints
-    scores: Floats
 
 
 @dataclass(frozen=True)
@@ -63,7 +55,7 @@ def kmeans_cluster(
     *,
     names: Sequence[str] | None = None,
     n_clusters: int | None = None,
-    method: str = "elbow",
+    method: KMethod = "elbow",
     max_clusters: int = 12,
     starts: int = 20,
     max_iter: int = 300,
@@ -71,9 +63,21 @@ def kmeans_cluster(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Clustering:
-    """Group rows with similar values into `n_clusters`, or into as many as `method` chooses."""
-    table = as_columns(values)
-    fields = column_names(names, table.shape[1])
+    """Group rows with similar values into clusters, wherever they are on the map.
+
+    Args:
+        values: A row for each feature, and a column for each field.
+        names: A name for each column; by default a data frame's own.
+        n_clusters: The number of clusters; by default it is chosen from the data.
+        method: Choose the number by the "elbow" or by the "silhouette".
+        max_clusters: The most clusters to try when the number is chosen.
+        starts: The number of random starts, of which the best is kept.
+        max_iter: The most iterations for each start.
+        scale: Standardise the fields, so that none counts more just for its units.
+        seed: The same input and seed give the same result.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
+    table, fields = named_columns(values, names)
     if method not in K_METHODS:
         raise InputError("The method of choosing the number of clusters must be 'elbow' or 'silhouette'.")
     warnings = check_variation(table, fields)
@@ -81,28 +85,31 @@ def kmeans_cluster(
     rows = _Rows(scaling.apply(table), n_clusters or max_clusters + 1, max_iter, seed)
     rows.check_count(n_clusters or 2, n_clusters or max_clusters)
 
+    choosing, starting, settling, assigning, judging = steps(progress, 0 if n_clusters else 15, 5, 3, 1, 1)
     curve, chosen_centres = None, []
     if n_clusters is None:
-        curve, centres = _choose(rows, method, max_clusters, min(starts, _CURVE_STARTS), part(progress, 0, 0.6))
+        curve, centres = _choose(rows, method, max_clusters, min(starts, _CURVE_STARTS), choosing)
         n_clusters, chosen_centres = len(centres), [centres]
         if n_clusters == max_clusters:
             warnings += (f"The choice fell on the most clusters tried ({max_clusters}). Try a higher maximum.",)
-    progress = part(progress, 0.6 if curve else 0, 1)
-    centres, converged = rows.settle(
-        rows.starts([n_clusters], starts, part(progress, 0, 0.5))[0] + chosen_centres, part(progress, 0.5, 0.8)
-    )
+    centres, converged = rows.settle(rows.starts([n_clusters], starts, starting)[0] + chosen_centres, settling)
     if not converged:
         warnings += (f"K-means did not converge in {counted(max_iter, 'iteration')}. Raise the iteration limit.",)
 
-    labels, squared = nearest_centres(rows.scaled, centres, part(progress, 0.8, 0.9))
+    labels, squared = nearest_centres(rows.scaled, centres, assigning)
     ranks = size_ranks(rows.scaled, labels)
     labels, centres = ranks[labels], centres[inverse_order(ranks)]
-    profiles = Profiles.of(table, labels, fields)
-    model = ClusterModel(tuple(fields), scaling, centres, tuple(profiles.descriptions()), Familiarity.learn(table))
-    silhouette = mean_silhouettes(rows.scaled[rows.judged], [labels[rows.judged]], part(progress, 0.9, 1))[0]
-    wcss = float(squared.sum())
+    profiles, wcss = Profiles.of(table, labels, fields), float(squared.sum())
     return Clustering(
-        labels + 1, np.sqrt(squared), wcss, 1 - wcss / rows.total, float(silhouette), profiles, curve, model, warnings
+        cluster=labels + 1,
+        distance=np.sqrt(squared),
+        wcss=wcss,
+        explained=1 - wcss / rows.total,
+        silhouette=float(mean_silhouettes(rows.scaled[rows.judged], [labels[rows.judged]], judging)[0]),
+        profiles=profiles,
+        curve=curve,
+        model=ClusterModel(fields, scaling, centres, tuple(profiles.descriptions()), Familiarity.learn(table)),
+        warnings=warnings,
     )
 
 
@@ -177,15 +184,16 @@ class _Rows:
         return float(squared.sum() if self.weight is None else squared @ self.weight)
 
 
-def _choose(rows: _Rows, method: str, most: int, starts: int, progress: Progress) -> tuple[Curve, Floats]:
+def _choose(rows: _Rows, method: KMethod, most: int, starts: int, progress: Progress) -> tuple[Curve, Floats]:
     """The curve over the numbers of clusters, and the centres at the number chosen from it."""
     # The elbow needs one count more, to judge the last; the silhouette needs a cluster with two rows.
     last = min(most + 1, rows.distinct) if method == "elbow" else min(most, rows.distinct, max(len(rows.scaled) - 1, 2))
     counts = np.arange(2, max(last, 2) + 1)
-    fits = [best[0] for best in rows.starts(counts.tolist(), starts, part(progress, 0, 0.9))]
+    fitting, judging = steps(progress, 9, 1)
+    fits = [best[0] for best in rows.starts(counts.tolist(), starts, fitting)]
     if method == "silhouette":
         judged = rows.scaled[rows.judged]
-        scores = mean_silhouettes(judged, [nearest_centres(judged, fit)[0] for fit in fits], part(progress, 0.9, 1))
+        scores = mean_silhouettes(judged, [nearest_centres(judged, fit)[0] for fit in fits], judging)
         return Curve(method, counts, scores), fits[int(scores.argmax())]
     counts, scores = np.append(1, counts), np.array([rows.total, *map(rows.wcss, fits)])
     return Curve(method, counts[:most], scores[:most]), fits[min(elbow(counts, scores), most) - 2]

@@ -24,7 +24,7 @@ def kmeans_report(result: Clustering) -> Report:
     figures = {
         "Clusters": shown(result.n_clusters),
         "Variation explained": percent(result.explained),
-        "Silhouette" + " (from a sample)" * (len(result.cluster) > SILHOUETTE_ROWS): f"{width:.3f}",
+        "Silhouette (from a sample)" if len(result.cluster) > SILHOUETTE_ROWS else "Silhouette": f"{width:.3f}",
         "Within-cluster sum of squares": shown(result.wcss),
     }
     return Report(

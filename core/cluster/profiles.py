@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ..base.arrays import Floats, Ints, inverse_order
 from ..data.scaling import Scaling
 
+type KMethod = Literal["elbow", "silhouette"]
 _NOTABLE = 0.4  # standard deviations from the layer's mean
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The figure by which the number of clusters was chosen."""
+
+    method: KMethod
+    counts: Ints
+    scores: Floats
 
 
 @dataclass(frozen=True)
@@ -32,15 +43,17 @@ class Profiles:
 
     def descriptions(self) -> list[str]:
         """Each cluster in a few words: the two fields in which it stands out most."""
-        return [
-            ", ".join(
-                f"{'very ' * int(abs(row[at]) > 2)}{'high' if row[at] > 0 else 'low'} {self.fields[at]}"
-                for at in np.argsort(-np.abs(row), kind="stable")[:2]
-                if abs(row[at]) >= _NOTABLE
-            )
-            or "near average"
-            for row in self.standardised
-        ]
+        return [self._description(row) for row in self.standardised]
+
+    def _description(self, standardised: Floats) -> str:
+        farthest = np.argsort(-np.abs(standardised), kind="stable")[:2]
+        notable = [at for at in farthest if abs(standardised[at]) >= _NOTABLE]
+        return ", ".join(f"{_level(standardised[at])} {self.fields[at]}" for at in notable) or "near average"
+
+
+def _level(standardised: float) -> str:
+    side = "high" if standardised > 0 else "low"
+    return f"very {side}" if abs(standardised) > 2 else side
 
 
 def cluster_means(values: Floats, labels: Ints) -> Floats:

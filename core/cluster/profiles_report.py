@@ -11,8 +11,7 @@ from ..base.arrays import Floats
 from ..report.blocks import Axes, Block, Plot, Section, Table, percent
 from ..report.drawing import dots, heat_table, whole_number_ticks
 from ..report.palette import BLUE, RED
-from .kmeans import Curve
-from .profiles import Profiles
+from .profiles import Curve, Profiles
 
 _PLOTTED = 30
 

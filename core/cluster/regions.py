@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base import limits
-from ..base.arrays import Floats, Ints, as_columns, column_names, inverse_order
+from ..base.arrays import Floats, Ints, as_columns, inverse_order
 from ..base.errors import InputError
 from ..base.libraries import MissingLibraryError
-from ..base.progress import Progress, part, silent
+from ..base.progress import Progress, silent, steps
 from ..base.threads import single_threaded_algebra
-from ..data.locations import Locations
+from ..data.features import named_columns
+from ..data.locations import LocationsLike
 from ..data.scaling import check_variation, standardised
-from ..weights.build import build_weights
+from ..weights.build import NeighboursLike, build_weights
 from ..weights.spec import Neighbours
-from .kmeans import Curve, kmeans_cluster
+from .kmeans import kmeans_cluster
 from .partition import partition
-from .profiles import Profiles, size_ranks, within_squares
+from .profiles import Curve, Profiles, size_ranks, within_squares
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class Regions:
 @single_threaded_algebra()
 def spatial_regions(
     values: ArrayLike,
-    locations: Locations | ArrayLike | None,
-    neighbours: Any = None,
+    locations: LocationsLike | None,
+    neighbours: NeighboursLike | None = None,
     *,
     names: Sequence[str] | None = None,
     n_clusters: int | None = None,
@@ -61,19 +61,31 @@ def spatial_regions(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Regions:
-    """Divide the features into connected regions of similar values, by default over queen neighbours.
+    """Divide the features into regions of similar values, each in one connected piece.
 
-    The bounds apply to the sum of `sizes`, or else to the count of features. `compare` also runs k-means, to show
-    how much fit it costs to keep the regions in one piece.
+    Args:
+        values: A row for each feature, and a column for each field.
+        locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
+        neighbours: A `Neighbours` rule, by default queen, or ready-made weights.
+        names: A name for each column; by default a data frame's own.
+        n_clusters: The number of regions; by default it is chosen from the data and the size bounds.
+        max_clusters: The most regions to try when the number is chosen.
+        sizes: Each feature's size, such as its population; by default 1.
+        min_size: The smallest total size of a region.
+        max_size: The largest total size of a region.
+        scale: Standardise the fields, so that none counts more just for its units.
+        compare: Also run k-means, to show how much fit it costs to keep the regions in one piece.
+        seed: The same input and seed give the same result.
+        progress: Called with the fraction done. It may raise to cancel.
     """
-    table = as_columns(values)
-    fields = column_names(names, table.shape[1])
+    table, fields = named_columns(values, names)
     if max(n_clusters or 0, 0 if n_clusters else max_clusters) > limits.CLUSTERS:
         raise InputError(f"The number of regions is over the limit of {limits.CLUSTERS:,}. Ask for fewer.")
     warnings = check_variation(table, fields)
     size = None if sizes is None else as_columns(sizes)[:, 0]
     rule = Neighbours("queen") if neighbours is None else neighbours
-    weights = build_weights(locations, rule, count=len(table), progress=part(progress, 0, 0.15))
+    linking, cutting, comparing = steps(progress, 15, 75, 10)
+    weights = build_weights(locations, rule, count=len(table), progress=linking)
     scaled = standardised(table, enabled=scale)
     order = weights.content_order(table)
     found = partition(
@@ -85,13 +97,13 @@ def spatial_regions(
         min_size=min_size,
         max_size=max_size,
         seed=seed,
-        progress=part(progress, 0.15, 0.9),
+        progress=cutting,
     )
     labels = found.labels[inverse_order(order)]
     labels = size_ranks(scaled, labels)[labels]
     totals = np.bincount(labels, size).astype(float)
     explained = 1 - found.wcss / within_squares(scaled, np.zeros_like(labels))
-    free = _kmeans_explained(scaled, len(totals), seed, part(progress, 0.9, 1)) if compare else None
+    free = _kmeans_explained(scaled, len(totals), seed, comparing) if compare else None
     return Regions(
         cluster=labels + 1,
         wcss=float(found.wcss),
@@ -99,9 +111,7 @@ def spatial_regions(
         kmeans_explained=None if free is None else max(free, explained),
         profiles=Profiles.of(table, labels, fields),
         totals=totals,
-        curve=Curve("elbow", np.asarray(found.curve_counts), np.asarray(found.curve_wcss))
-        if len(found.curve_counts)
-        else None,
+        curve=Curve("elbow", found.curve_counts, found.curve_wcss) if len(found.curve_counts) else None,
         n_components=found.n_components,
         neighbours=str(weights),
         warnings=warnings + weights.warnings + found.warnings,

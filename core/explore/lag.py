@@ -2,64 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Floats, Ints, as_columns
+from ..base.arrays import Floats, Ints
 from ..base.errors import InputError
-from ..base.progress import Progress, part, silent
+from ..base.progress import Progress, in_turn, silent, steps
 from ..data.categories import Categories, read_categories
-from ..data.locations import Locations
-from ..weights.build import build_weights
+from ..data.features import named_columns
+from ..data.locations import LocationsLike
+from ..weights.build import NeighboursLike, build_weights
 from ..weights.graph import Weights
 from ..weights.summaries import commonest_neighbour, neighbour_median
 
-STATISTICS = ("mean", "median")
+type Statistic = Literal["mean", "median"]
+STATISTICS: tuple[Statistic, ...] = get_args(Statistic.__value__)
 
 
 @dataclass(frozen=True)
 class Lags:
-    """`numbers` has a column for each field. Islands have NaN there, and code -1 in `commonest`."""
+    """`numbers` has the lag of each column of `values`. Islands have NaN there, and code -1 in `commonest`."""
 
     numbers: Floats
     commonest: tuple[Categories, ...]
     n_neighbours: Ints
-    statistic: str
+    fields: tuple[str, ...]
+    values: Floats
+    statistic: Statistic
     weights: Weights
     warnings: tuple[str, ...]
 
 
 def spatial_lag(
     values: ArrayLike,
-    locations: Locations | ArrayLike | None,
-    neighbours: Any = None,
+    locations: LocationsLike | None,
+    neighbours: NeighboursLike | None = None,
     *,
-    statistic: str = "mean",
-    categories: Mapping[str, Any] | None = None,
+    names: Sequence[str] | None = None,
+    statistic: Statistic = "mean",
+    categories: Mapping[str, Categories | Iterable[object]] | None = None,
     progress: Progress = silent,
 ) -> Lags:
-    """The neighbours' weighted mean or median of each column, and their commonest value of each category field."""
-    table = as_columns(values)
+    """Summarise each feature's neighbours: their numbers, and their commonest value of each category field.
+
+    Args:
+        values: A row for each feature, and a column for each field.
+        locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
+        neighbours: A `Neighbours` rule, by default the 8 nearest, or ready-made weights.
+        names: A name for each column; by default a data frame's own.
+        statistic: The neighbours' weighted "mean" or "median".
+        categories: Each category field's name, and its label for each feature.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
+    table, fields = named_columns(values, names)
     if statistic not in STATISTICS:
         raise InputError("The statistic must be 'mean' or 'median'.")
-    fields = [read_categories(column, name) for name, column in (categories or {}).items()]
-    if any((field.codes < 0).any() for field in fields):
+    labelled = [read_categories(column, name) for name, column in (categories or {}).items()]
+    if any((field.codes < 0).any() for field in labelled):
         raise InputError("Some categories are missing. Leave those rows out first.")
-    weights = build_weights(locations, neighbours, count=len(table), progress=part(progress, 0, 0.7))
-    if statistic == "mean" or not table.size:
-        numbers = weights.lag(table)
-    else:
-        steps = np.linspace(0.7, 1, table.shape[1] + 1)
-        numbers = np.column_stack(
-            [
-                neighbour_median(weights, column, part(progress, *steps[at : at + 2]))
-                for at, column in enumerate(table.T)
-            ]
-        )
-    commonest = tuple(replace(field, codes=commonest_neighbour(weights, field.codes)) for field in fields)
-    warnings = sum((field.warnings for field in fields), weights.warnings)
-    return Lags(numbers, commonest, weights.neighbour_counts, statistic, weights, warnings)
+    linking, summarising = steps(progress, 7, 3)
+    weights = build_weights(locations, neighbours, count=len(table), progress=linking)
+    return Lags(
+        numbers=weights.lag(table) if statistic == "mean" else _medians(weights, table, summarising),
+        commonest=tuple(replace(field, codes=commonest_neighbour(weights, field.codes)) for field in labelled),
+        n_neighbours=weights.neighbour_counts,
+        fields=fields,
+        values=table,
+        statistic=statistic,
+        weights=weights,
+        warnings=sum((field.warnings for field in labelled), weights.warnings),
+    )
+
+
+def _medians(weights: Weights, table: Floats, progress: Progress) -> Floats:
+    medians = np.empty(table.shape)
+    for at, step in in_turn(range(table.shape[1]), progress):
+        medians[:, at] = neighbour_median(weights, table[:, at], step)
+    return medians

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from ..base import limits
-from ..base.arrays import Floats, Ints, as_columns
-from ..base.errors import InputError
-from ..base.progress import Progress, part, silent
+from ..base.arrays import Floats, Ints
+from ..base.errors import InputError, counted
+from ..base.progress import Progress, silent, steps
 from ..base.threads import single_threaded_algebra
-from ..data.locations import Locations
+from ..data.features import frame_names, named_columns
+from ..data.locations import LocationsLike
 from ..data.scaling import check_variation, standardised
-from ..weights.build import build_weights
+from ..weights.build import NeighboursLike, build_weights
 from ..weights.graph import Weights
-from .permutation import LagPermutations
+from .permutation import lag_p_values
+from .significance import fdr_cutoff
 
-CORRECTIONS = ("fdr", "none")
+type Correction = Literal["fdr", "none"]
+CORRECTIONS: tuple[Correction, ...] = get_args(Correction.__value__)
 LISA_CLASSES = ("HH", "LL", "HL", "LH", "NS")
-_FEW_AS_EXTREME = 10
 _LINKS_TRACED_BACK = 1_000_000
 
 
@@ -48,7 +50,7 @@ class LocalMoran:
     standardised: Floats
     lag: Floats
     field: str
-    correction: str
+    correction: Correction
     significance: float
     neighbours: str
     warnings: tuple[str, ...]
@@ -64,17 +66,7 @@ def global_moran(values: Floats, weights: Weights) -> list[GlobalMoran]:
     n = float((~weights.is_island).sum())
     if n < 4:
         return [GlobalMoran(i, np.nan, np.nan, np.nan) for i in observed.tolist()]
-    matrix = weights.matrix
-    # Finding each link's way back is slow, so on a large layer a sample of the sites stands in for all.
-    sites = np.arange(0, matrix.shape[0], 1 + matrix.nnz // _LINKS_TRACED_BACK)
-    links = sparse.coo_array(matrix[sites])
-    source, target = sites[links.row], links.col
-    by_pair = links.data * weights.counts[source] * (weights.counts[target] - (source == target))
-    returned = np.asarray(matrix[target, source]).ravel() if len(source) else links.data
-    squares = weights.site_means(lambda run: matrix.data[run]) @ weights.counts
-    s1 = float(squares * (1 + by_pair @ returned / max(by_pair @ links.data, 1e-300)))
-    received = (matrix.T @ weights.counts)[weights.site] - weights.mate_weight
-    s2 = float(((received + ~weights.is_island) ** 2).sum())
+    s1, s2 = _weight_sums(weights)
     usual = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2)
     heavy_tails = np.einsum("ij,ij->j", z * z, z * z) / len(z) * ((n**2 - n) * s1 - 2 * n * s2 + 6 * n**2)
     expected = -1 / (n - 1)
@@ -86,62 +78,79 @@ def global_moran(values: Floats, weights: Weights) -> list[GlobalMoran]:
     ]
 
 
+def _weight_sums(weights: Weights) -> tuple[float, float]:
+    """Cliff and Ord's S1 and S2, on which the variance of I depends."""
+    matrix = weights.matrix
+    # Finding each link's way back is slow, so on a large layer a sample of the sites stands in for all.
+    sites = np.arange(0, matrix.shape[0], 1 + matrix.nnz // _LINKS_TRACED_BACK)
+    links = sparse.coo_array(matrix[sites])
+    source, target = sites[links.row], links.col
+    by_pair = links.data * weights.counts[source] * (weights.counts[target] - (source == target))
+    returned = np.asarray(matrix[target, source]).ravel() if len(source) else links.data
+    squares = weights.site_means(lambda run: matrix.data[run]) @ weights.counts
+    s1 = float(squares * (1 + by_pair @ returned / max(by_pair @ links.data, 1e-300)))
+    received = (matrix.T @ weights.counts)[weights.site] - weights.mate_weight
+    s2 = float(((received + ~weights.is_island) ** 2).sum())
+    return s1, s2
+
+
 @single_threaded_algebra()
 def local_moran(
     values: ArrayLike,
-    locations: Locations | ArrayLike | None,
-    neighbours: Any = None,
+    locations: LocationsLike | None,
+    neighbours: NeighboursLike | None = None,
     *,
-    name: str = "x",
+    name: str | None = None,
     permutations: int = 999,
     significance: float = 0.05,
-    correction: str = "fdr",
+    correction: Correction = "fdr",
     seed: int = 0,
     progress: Progress = silent,
 ) -> LocalMoran:
     """Find hot spots, cold spots and high-low outliers by conditional permutation.
 
-    Features that too few of the `permutations` outdo get more, until the correction can judge them.
+    Args:
+        values: One number for each feature.
+        locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
+        neighbours: A `Neighbours` rule, by default the 8 nearest, or ready-made weights.
+        name: The field's name; by default a series's or a data frame's own.
+        permutations: The draws for every feature. The most extreme get more, until the correction can judge them.
+        significance: The level of the test; with the correction, the share of the findings that may be false.
+        correction: For the many tests, "fdr" to control the false discovery rate, or "none".
+        seed: The same input and seed give the same result.
+        progress: Called with the fraction done. It may raise to cancel.
     """
-    table = as_columns(values)
+    table, field = _one_column(values, name)
     if not 1 <= permutations <= limits.PERMUTATIONS:
         raise InputError(f"The number of permutations must be between 1 and the limit of {limits.PERMUTATIONS:,}.")
     if correction not in CORRECTIONS or not 0 < significance < 1:
         raise InputError("The correction must be 'fdr' or 'none', and the significance between 0 and 1.")
-    weights = build_weights(locations, neighbours, count=len(table), progress=part(progress, 0, 0.3))
-    check_variation(table, [name])
+    linking, testing = steps(progress, 3, 7)
+    weights = build_weights(locations, neighbours, count=len(table), progress=linking)
+    check_variation(table, [field])
     z = standardised(table)[:, 0]
     lag = weights.lag(z)
-
-    test = LagPermutations(z, lag, weights, seed)
-    linked = np.flatnonzero(~weights.is_island)
-    pending, more, span = linked, permutations, (0.3, 0.7)
-    while True:
-        test.draw(pending, more, part(progress, *span))
-        fdr_cutoff = _fdr_cutoff(test.p_values(linked), significance)
-        drawn = int(test.drawn[pending[0]])
-        pending = pending[test.as_extreme(pending) < _FEW_AS_EXTREME]
-        # Fine enough once a p-value at the correction's cut-off rests on several draws.
-        if (
-            not len(pending)
-            or drawn * max(fdr_cutoff, significance / len(linked)) >= 2 * _FEW_AS_EXTREME
-            or drawn >= 10**7
-        ):
-            break
-        more, span = 4 * (drawn + 1), (span[1], (1 + 2 * span[1]) / 3)
-
-    p_value = np.full(len(z), np.nan)
-    p_value[linked] = test.p_values(linked)
-    cutoff = fdr_cutoff if correction == "fdr" else significance
+    p_value = lag_p_values(z, lag, weights, permutations, significance, seed, testing)
+    cutoff = fdr_cutoff(p_value[~weights.is_island], significance) if correction == "fdr" else significance
     quadrant = np.where(z > 0, np.where(lag > 0, 0, 2), np.where(lag > 0, 3, 1))
-    lisa = np.where(weights.is_island, -1, np.where(p_value <= cutoff, quadrant, 4))
-    overall = global_moran(table, weights)[0]
     return LocalMoran(
-        z * lag, p_value, lisa, cutoff, overall, z, lag, name, correction, significance, str(weights), weights.warnings
+        local_i=z * lag,
+        p_value=p_value,
+        lisa=np.where(weights.is_island, -1, np.where(p_value <= cutoff, quadrant, LISA_CLASSES.index("NS"))),
+        cutoff=cutoff,
+        overall=global_moran(table, weights)[0],
+        standardised=z,
+        lag=lag,
+        field=field,
+        correction=correction,
+        significance=significance,
+        neighbours=str(weights),
+        warnings=weights.warnings,
     )
 
 
-def _fdr_cutoff(p_values: Floats, rate: float) -> float:
-    """Benjamini and Hochberg's cut-off; 0 where nothing passes."""
-    allowed = rate * np.arange(1, len(p_values) + 1) / len(p_values)
-    return float(allowed[np.sort(p_values) <= allowed].max(initial=0))
+def _one_column(values: ArrayLike, name: str | None) -> tuple[Floats, str]:
+    table, fields = named_columns(values)
+    if len(fields) != 1:
+        raise InputError(f"Local Moran maps one field, and got {counted(len(fields), 'column')}. Give just one.")
+    return table, name or (fields[0] if frame_names(values) else "x")

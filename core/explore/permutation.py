@@ -5,15 +5,39 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.arrays import BLOCK_CELLS, Floats, Ints, concatenated_ranges, content_order, inverse_order, run_starts
-from ..base.progress import Progress, in_threads, slices
+from ..base.progress import Progress, in_threads, slices, steps
 from ..weights.graph import Weights
+from .significance import fdr_cutoff
 
 _DRAWS_IN_A_JOB = 20_000  # they are counted in 16 bits
+_FEW_AS_EXTREME = 10
+_MOST_DRAWS = 10**7
 _TIE = 1e-10
 _LARGE_STACK = 1_000
 
 
-class LagPermutations:
+def lag_p_values(
+    z: Floats, lag: Floats, weights: Weights, permutations: int, significance: float, seed: int, progress: Progress
+) -> Floats:
+    """Each feature's two-sided p-value; NaN for islands. Features that few draws outdo get five times as many."""
+    test = _LagPermutations(z, lag, weights, seed)
+    linked = np.flatnonzero(~weights.is_island)
+    pending, more = linked, permutations
+    while len(pending):
+        drawing, progress = steps(progress, 1, 1)
+        test.draw(pending, more, drawing)
+        drawn = int(test.drawn[pending[0]])
+        finest = max(fdr_cutoff(test.p_values(linked), significance), significance / len(linked))
+        # Fine enough once a p-value at the correction's cut-off rests on several draws.
+        if drawn * finest >= 2 * _FEW_AS_EXTREME or drawn >= _MOST_DRAWS:
+            break
+        pending, more = pending[test.as_extreme(pending) < _FEW_AS_EXTREME], 4 * (drawn + 1)
+    p_values = np.full(len(z), np.nan)
+    p_values[linked] = test.p_values(linked)
+    return p_values
+
+
+class _LagPermutations:
     """Counts how often a random neighbourhood's lag is as high, and as low, as each feature's own.
 
     A block of features shares a table of draws, so all its random lags are one matrix product.

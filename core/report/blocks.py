@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-Axes = Any  # matplotlib is imported only when a plot is drawn
+type Axes = Any  # matplotlib is imported only when a plot is drawn
 MOST_ROWS = 200
 
 
@@ -21,7 +21,7 @@ class Section:
 @dataclass(frozen=True)
 class Table:
     headers: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+    rows: Sequence[Sequence[object]]
     caption: str = ""
 
 
@@ -33,7 +33,7 @@ class Plot:
     height: float = 3.6
 
 
-Block = Section | Table | Plot
+type Block = Section | Table | Plot
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Report:
     body: Callable[[], Iterable[Block]]
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     """A value as a reader wants it: about four significant digits, and a dash for none.
 
     >>> [shown(value) for value in (1234567.8, 1987.26, 0.012345, 3e-9, float("nan"), 12)]

@@ -69,7 +69,7 @@ def _known_letters() -> frozenset[int]:
     return frozenset(fonts.get_font(fonts.findfont("DejaVu Sans")).get_charmap())
 
 
-def clipped(label: Any, length: int = 34) -> str:
+def clipped(label: object, length: int = 34) -> str:
     """A label short enough for a plot. The tables beside it have it in full."""
     text = " ".join(str(label).split())
     return text if len(text) <= length else text[: length - 1] + "…"
@@ -81,7 +81,9 @@ def some_rows(*tables: Floats, most: int = MOST_POINTS) -> Ints:
     return thinned[content_order(*(np.nan_to_num(table[thinned]) for table in tables))[:most]]
 
 
-def dots(axes: Axes, x: Floats, y: Floats, colour: str, *, size: float = 3.0, label: Any = None, **style: Any) -> None:
+def dots(
+    axes: Axes, x: Floats, y: Floats, colour: str, *, size: float = 3.0, label: object = None, **style: Any
+) -> None:
     # The space keeps a label that starts with an underscore in the legend.
     named = None if label is None else f" {clipped(label)}"
     axes.plot(x, y, "o", **{"ms": size, "color": colour, "mew": 0, "label": named, "rasterized": True, **style})
@@ -102,14 +104,14 @@ def plain_log_ticks(axis: Any) -> None:
 
 
 def heat_table(
-    axes: Axes, values: Floats, rows: Sequence[Any], columns: Sequence[Any], *, labels: Floats | None = None
+    axes: Axes, values: Floats, rows: Sequence[object], columns: Sequence[object], *, labels: Floats | None = None
 ) -> None:
     """A grid coloured red above zero and blue below, with its figures written in where they fit."""
     reach = float(np.nanmax(np.abs(values))) or 1
     axes.imshow(values, cmap="RdBu_r", vmin=-1.2 * reach, vmax=1.2 * reach, aspect="auto", interpolation="nearest")
     names = [clipped(name, 22) for name in columns]
     slanted = len(names) * max(map(len, names)) > 85
-    axes.set_xticks(range(len(names)), names, rotation=35 * slanted, ha="right" if slanted else "center")
+    axes.set_xticks(range(len(names)), names, rotation=35 if slanted else 0, ha="right" if slanted else "center")
     axes.set_yticks(range(len(rows)), [clipped(name) for name in rows])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -85,7 +85,7 @@ def _block_html(block: Block) -> str:
         return f'<figure style="width:{block.width * 100:.0f}px">{plot_html(block)}{caption}</figure>'
     cells = _cells(block)
     aligned = [
-        ' class="number"' * all(_FIGURE.fullmatch(row[at]) is not None for row in cells)
+        ' class="number"' if all(_FIGURE.fullmatch(row[at]) for row in cells) else ""
         for at in range(len(block.headers))
     ]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -51,7 +50,7 @@ class Graph:
         return Graph(counts, means, sizes, lifted(self.components, labels), *links)
 
 
-def feature_graph(values: Floats, adjacency: Any, sizes: Floats) -> Graph:
+def feature_graph(values: Floats, adjacency: sparse.sparray, sizes: Floats) -> Graph:
     """A node for each feature. Any stored entry of `adjacency` links its two features both ways."""
     stored = sparse.csr_matrix(adjacency)
     pattern = sparse.csr_matrix((np.ones(len(stored.indices), bool), stored.indices, stored.indptr), stored.shape)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from ...base.arrays import Floats, Ints, as_columns
 from ...base.errors import InputError, counted
-from ...base.progress import Progress, part, silent
+from ...base.progress import Progress, in_turn, silent, steps
 from ..elbow import elbow
 from .bounds import Bounds, check_count, checked_bounds, not_found
 from .graph import Graph, feature_graph
@@ -37,7 +37,7 @@ class Partition:
 
 def partition(
     values: Floats,
-    adjacency: Any,
+    adjacency: sparse.sparray,
     *,
     n_regions: int | None = None,
     max_regions: int = 12,
@@ -64,31 +64,27 @@ def partition(
         check_count(graph, bounds, n_regions, min_size, max_size)
     counts = _counts_to_compare(bounds, max_regions) if n_regions is None else np.array([n_regions])
     rng = np.random.default_rng(seed)
+    sketching, drafting, refining, bounding, polishing = steps(progress, 1, 1, 1, 0, 2)
 
     n_nodes = max(SKETCH_NODES, SKETCH_NODES_PER_REGION * int(counts[-1]))
-    levels, sketch = merge(graph, n_nodes, bounds, rng, part(progress, 0, 0.2))
-    drafts = []
-    for number, count in enumerate(counts.tolist()):
-        step = part(progress, 0.2 + 0.2 * number / len(counts), 0.2 + 0.2 * (number + 1) / len(counts))
-        drafting = Search(sketch, count, bounds.with_room(sketch, count) if levels else bounds, rng)
-        drafts.append(drafting.best_of(max(2 * _tries(sketch) // len(counts), 1), step))
+    levels, sketch = merge(graph, n_nodes, bounds, rng, sketching)
+    drafts, tries = [], max(2 * _tries(sketch) // len(counts), 1)
+    for count, step in in_turn(counts.tolist(), drafting):
+        search = Search(sketch, count, bounds.with_room(sketch, count) if levels else bounds, rng)
+        drafts.append(search.best_of(tries, step))
     inside_nodes = max(graph.wcss(np.zeros(len(graph), int)) - sketch.wcss(np.zeros(len(sketch), int)), 0)
     curve = np.array([draft.wcss + inside_nodes for draft in drafts]) * unit
     chosen = min(elbow(np.arange(len(counts)), curve), max(max_regions - 1, 0))
 
     search = Search(graph, int(counts[chosen]), bounds, rng)
-    best = search.refined(levels, drafts[chosen].labels, part(progress, 0.4, 0.6))
-    waiting = part(progress, 0.6, 0.6)
-    best = search.within_bounds(best, 8 + 4 * _tries(graph), waiting)
+    best = search.within_bounds(
+        search.refined(levels, drafts[chosen].labels, refining), 8 + 4 * _tries(graph), bounding
+    )
     if best.violation and n_regions is None:
-        for count in _other_counts(graph, bounds, search.n_regions):
-            search = Search(graph, count, bounds, rng)
-            best = min(best, search.within_bounds(search.fresh(0.0, waiting), 2 + _tries(graph) // 2, waiting))
-            if not best.violation:
-                break
+        search, best = _with_another_count(search, best, bounding)
     if best.violation:
         raise not_found(graph.totals(best.labels)[2], min_size, max_size, count_given=n_regions is not None)
-    best = search.best_of(_tries(graph), part(progress, 0.6, 1), start=best)
+    best = search.best_of(_tries(graph), polishing, start=best)
     progress(1.0)
 
     shown = slice(None if len(counts) > 1 else 0)
@@ -96,7 +92,18 @@ def partition(
     return Partition(best.labels, best.wcss * unit, counts[shown], curve[shown], len(bounds.fewest), warnings)
 
 
-def _checked_sizes(sizes: Floats | None, values: Floats, adjacency: Any) -> Floats:
+def _with_another_count(search: Search, best: Solution, progress: Progress) -> tuple[Search, Solution]:
+    """Try other numbers of regions until one meets the bounds."""
+    graph = search.graph
+    for count in _other_counts(graph, search.bounds, search.n_regions):
+        search = replace(search, n_regions=count)
+        best = min(best, search.within_bounds(search.fresh(0.0, progress), 2 + _tries(graph) // 2, progress))
+        if not best.violation:
+            break
+    return search, best
+
+
+def _checked_sizes(sizes: Floats | None, values: Floats, adjacency: sparse.sparray) -> Floats:
     count = len(values)
     checked = np.ones(count) if sizes is None else np.asarray(sizes, dtype=float)
     if checked.shape != (count,) or adjacency.shape != (count, count):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...base.arrays import Ints
-from ...base.progress import Progress, part
+from ...base.progress import Progress, steps
 from .balancing import balance
 from .borders import improve_borders
 from .bounds import Bounds
@@ -41,9 +41,10 @@ class Search:
 
     def best_of(self, tries: int, progress: Progress, start: Solution | None = None) -> Solution:
         """The best that this many tries reach, from `start` or from nothing."""
-        best = start or self.fresh(0.0, part(progress, 0, 1 / tries))
-        for number in range(start is None, tries):
-            step = part(progress, number / tries, (number + 1) / tries)
+        shares = steps(progress, *[1] * tries)
+        best = start or self.fresh(0.0, shares[0])
+        for number in range(0 if start else 1, tries):
+            step = shares[number]
             if number == tries - 1:
                 # The last try risks nothing, so it gains even where the others could not get back within bounds.
                 attempt = self.recut(best.labels, 0, step, loosely=False)
@@ -72,26 +73,25 @@ class Search:
 
     def fresh(self, jitter: float, progress: Progress) -> Solution:
         """Merge all the way, then refine."""
-        levels, _ = merge(self.graph, self.n_regions, self.bounds, self.rng, part(progress, 0, 0.4), jitter=jitter)
-        return self.refined(levels, np.arange(self.n_regions), part(progress, 0.4, 1))
+        merging, refining = steps(progress, 2, 3)
+        levels, _ = merge(self.graph, self.n_regions, self.bounds, self.rng, merging, jitter=jitter)
+        return self.refined(levels, np.arange(self.n_regions), refining)
 
     def recut(self, labels: Ints, extra: int, progress: Progress, *, loosely: bool) -> Solution:
         """Regroup the nodes inside each region, leaving `extra` pieces that may join any neighbour, then refine."""
         n_pieces = min(self.n_regions + extra, len(self.graph))
-        inner, pieces = merge(
-            self.graph, n_pieces, self.bounds, self.rng, part(progress, 0, 0.4), within=labels, jitter=JITTER
-        )
-        outer, _ = merge(pieces, self.n_regions, self.bounds, self.rng, part(progress, 0.4, 0.4), jitter=JITTER)
-        return self.refined(inner + outer, np.arange(self.n_regions), part(progress, 0.4, 1), loosely=loosely)
+        merging, joining, refining = steps(progress, 2, 0, 3)
+        inner, pieces = merge(self.graph, n_pieces, self.bounds, self.rng, merging, within=labels, jitter=JITTER)
+        outer, _ = merge(pieces, self.n_regions, self.bounds, self.rng, joining, jitter=JITTER)
+        return self.refined(inner + outer, np.arange(self.n_regions), refining, loosely=loosely)
 
     def refined(self, levels: list[Level], labels: Ints, progress: Progress, *, loosely: bool = True) -> Solution:
         """Carry the labels of the coarsest graph down the levels, moving ever smaller nodes across the borders.
 
         `loosely` widens tight bounds until the end, since they would otherwise forbid every move.
         """
-        for level in reversed(levels):
-            share = len(level.graph) / len(self.graph)
-            step = part(progress, 0.45 * share, 0.9 * share)
+        *on_levels, tightening = steps(progress, *(len(level.graph) for level in reversed(levels)), len(self.graph) / 5)
+        for level, step in zip(reversed(levels), on_levels):
             regions = Regions(level.graph, labels[level.parents])
             roomy = self.bounds.with_room(level.graph, self.n_regions)
             balance(regions, roomy, 3 * len(level.graph) + 100, self.rng, step)
@@ -99,8 +99,8 @@ class Search:
             labels = regions.label_array()
         if self.bounds.binding:
             regions = Regions(self.graph, labels)
-            balance(regions, self.bounds, EFFORT * len(self.graph) + 500, self.rng, part(progress, 0.9, 1))
-            improve_borders(regions, self.bounds, part(progress, 0.9, 1))
+            balance(regions, self.bounds, EFFORT * len(self.graph) + 500, self.rng, tightening)
+            improve_borders(regions, self.bounds, tightening)
             labels = regions.label_array()
         return self.judged(labels)
 

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...base.arrays import Flags, Floats, as_columns, column_names
+from ...base.arrays import Flags, Floats
 from ...base.errors import InputError
-from ...base.progress import Progress, part, silent
-from ...data.locations import Locations, as_locations
+from ...base.progress import Progress, silent, steps
+from ...data.features import frame_names, matched_columns, named_columns
+from ...data.locations import Locations, LocationsLike, as_locations
 from ...data.scaling import Scaling, check_variation
 from ...data.sites import Sites, rounding_of
 from ...weights import search
-from ...weights.build import build_weights, check_islands, link_metres, weights_by_rule, with_distance
+from ...weights.build import NeighboursLike, build_weights, check_islands, link_metres, weights_by_rule, with_distance
 from ...weights.files import file_kind
 from ...weights.graph import Weights
 from ...weights.spec import Neighbours
 
-METRICS = ("euclidean", "manhattan")
+type Metric = Literal["euclidean", "manhattan"]
+METRICS: tuple[Metric, ...] = get_args(Metric.__value__)
+_DEFAULT_RULE = Neighbours(k=20)
 
 
 @dataclass(frozen=True)
@@ -36,24 +39,31 @@ class Isolation:
 
 
 def spatial_lof(
-    locations: Locations | ArrayLike,
-    neighbours: Any = None,
+    locations: LocationsLike,
+    neighbours: NeighboursLike | None = None,
     *,
     file_distances: bool = False,
-    reference: Locations | ArrayLike | None = None,
+    reference: LocationsLike | None = None,
     threshold: float = 1.5,
     contamination: float | None = None,
     progress: Progress = silent,
 ) -> Isolation:
-    """Score isolation on the map, or with `file_distances` by the values in a GWT file, such as travel times.
+    """Score how isolated each feature is on the map, compared with its neighbours.
 
-    With a `reference`, each feature is scored against that alone. `contamination` flags that share of the features
-    in place of `threshold`.
+    Args:
+        locations: `Locations`, or x and y in metres.
+        neighbours: A `Neighbours` rule, by default the 20 nearest, or ready-made weights.
+        file_distances: Measure by the values in the rule's GWT file, such as travel times.
+        reference: The locations of ordinary features. Each feature is then scored against those alone.
+        threshold: Features that score higher are outliers.
+        contamination: The share to flag, such as 0.05, in place of `threshold`. With a `reference`, the cut-off is
+            where that share of the reference lies.
+        progress: Called with the fraction done. It may raise to cancel.
     """
-    rule = Neighbours(k=20) if neighbours is None else neighbours
+    rule = _DEFAULT_RULE if neighbours is None else neighbours
     visitors = None if reference is None else as_locations(locations)
     residents = as_locations(locations if reference is None else reference)
-    searching = part(progress, 0, 0.8)
+    searching, scoring = steps(progress, 4, 1)
     if file_distances:
         weights, lengths = _file_distances(residents, visitors, rule, searching)
     elif isinstance(rule, Neighbours) and (rule.by_count or rule.by_distance):
@@ -69,9 +79,8 @@ def spatial_lof(
     if file_distances:
         farthest[farthest == 0] = np.median(farthest[farthest > 0]) if farthest.any() else 1
     else:
-        k = rule.k if isinstance(rule, Neighbours) else 20
-        _widen_stacks(farthest, weights, residents, k, rule.distance if getattr(rule, "by_distance", False) else None)
-    progress(0.9)
+        _widen_stacks(farthest, weights, residents, rule if isinstance(rule, Neighbours) else _DEFAULT_RULE)
+    scoring(0.5)
     return _isolation(weights, lengths, farthest, 0 if visitors is None else len(residents), threshold, contamination)
 
 
@@ -80,22 +89,37 @@ def attribute_lof(
     *,
     names: Sequence[str] | None = None,
     k: int = 20,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     scale: bool = True,
     reference: ArrayLike | None = None,
     threshold: float = 1.5,
     contamination: float | None = None,
     progress: Progress = silent,
 ) -> Isolation:
-    """Score how unusual each row's values are, among the `k` most similar rows (of `reference`, if given)."""
+    """Score how unusual each row's values are, among the most similar rows.
+
+    Args:
+        values: A row for each feature, and a column for each field.
+        names: A name for each column; by default a data frame's own.
+        k: How many of the most similar rows each is compared with.
+        metric: The "euclidean" or the "manhattan" distance between rows.
+        scale: Standardise the fields, so that none counts more just for its units.
+        reference: Ordinary rows, with the same columns. Each row is then scored against those alone.
+        threshold: Features that score higher are outliers.
+        contamination: The share to flag, such as 0.05, in place of `threshold`. With a `reference`, the cut-off is
+            where that share of the reference lies.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
     if metric not in METRICS:
         raise InputError("The metric must be 'euclidean' or 'manhattan'.")
-    known = as_columns(values if reference is None else reference)
-    warnings = check_variation(known, column_names(names, known.shape[1]))
+    table, fields = named_columns(values, names)
+    known = table if reference is None else matched_columns(reference, frame_names(values) or fields)
+    warnings = check_variation(known, fields)
     scaling = Scaling.learn(known, enabled=scale)
     sites = Sites.of(scaling.apply(known), norm=2 if metric == "euclidean" else 1)
-    visitors = None if reference is None else scaling.apply(as_columns(values))
-    weights = search.nearest(sites, k, part(progress, 0, 0.9), visitors)
+    visitors = None if reference is None else scaling.apply(table)
+    searching, _ = steps(progress, 9, 1)
+    weights = search.nearest(sites, k, searching, visitors)
     lengths = np.asarray(weights.lengths)
     farthest = weights.site_reduce(np.maximum, lengths)
     stacks = np.flatnonzero(farthest[: len(sites)] <= sites.rounding)
@@ -117,7 +141,9 @@ def _nearest_on_map(
     return weights, np.asarray(weights.lengths)
 
 
-def _listed(residents: Locations, visitors: Locations | None, neighbours: Any, progress: Progress) -> Weights:
+def _listed(
+    residents: Locations, visitors: Locations | None, neighbours: NeighboursLike, progress: Progress
+) -> Weights:
     """Neighbours that touch or that are given, all counting alike."""
     if isinstance(neighbours, Neighbours):
         weights = weights_by_rule(residents, neighbours, progress, visitors)
@@ -129,7 +155,7 @@ def _listed(residents: Locations, visitors: Locations | None, neighbours: Any, p
 
 
 def _file_distances(
-    residents: Locations, visitors: Locations | None, rule: Any, progress: Progress
+    residents: Locations, visitors: Locations | None, rule: NeighboursLike, progress: Progress
 ) -> tuple[Weights, Floats]:
     if not isinstance(rule, Neighbours) or not rule.path or file_kind(rule.path) != "gwt":
         raise InputError(
@@ -151,15 +177,15 @@ def _nearest_in_file(weights: Weights, lengths: Floats, k: int, residents: int) 
     return replace(weights.keeping(kept), notes=(*weights.notes, note)), lengths[kept]
 
 
-def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, k: int, band: float | None) -> None:
+def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, rule: Neighbours) -> None:
     """Give a stack that fills its own neighbourhood the reach of a single feature there, not an infinite density."""
     rounding = rounding_of(residents.points)
     sites_of_residents = weights.site[: len(residents)]
     stacked = np.flatnonzero((farthest[sites_of_residents] <= rounding) & ~weights.is_island[: len(residents)])
     if len(stacked):
         stacks, example = np.unique(sites_of_residents[stacked], return_index=True)
-        reach = residents.metres(_to_kth_distinct(residents.sites, residents.points[stacked[example]], k))
-        farthest[stacks] = np.minimum(reach, band or np.inf)
+        reach = residents.metres(_to_kth_distinct(residents.sites, residents.points[stacked[example]], rule.k))
+        farthest[stacks] = np.minimum(reach, rule.distance) if rule.by_distance and rule.distance else reach
 
 
 def _to_kth_distinct(sites: Sites, points: Floats, k: int) -> Floats:

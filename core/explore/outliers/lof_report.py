@@ -59,6 +59,7 @@ def _draw_histogram(axes: Axes, score: Floats, cutoff: float) -> None:
         axes.stairs(counts * side, edges, fill=True, color=colour)
     axes.axvline(cutoff, color=INK, ls="--", lw=1, label=f"cut-off {shown(cutoff)}")
     axes.set(yscale="log", ylim=(0.6, 1.5 * int(counts.max(initial=1))), ylabel="Features (log scale)")
-    axes.set_xlabel("Local outlier factor" + " (higher scores are in the last bar)" * bool((scored > end).any()))
+    overflow = " (higher scores are in the last bar)" if (scored > end).any() else ""
+    axes.set_xlabel(f"Local outlier factor{overflow}")
     plain_log_ticks(axes.yaxis)
     axes.legend()

@@ -30,9 +30,8 @@ def misfits_report(result: Misfits, ids: Array) -> Report:
     def body() -> Iterator[Block]:
         leading, several = result.leading_field, len(result.fields) > 1
         yield Section("Value against neighbourhood", "A feature on the diagonal is just like its neighbours.")
-        for field in np.argsort(-np.bincount(leading[result.is_outlier], minlength=len(result.fields)), kind="stable")[
-            :4
-        ].tolist():
+        outliers_made = np.bincount(leading[result.is_outlier], minlength=len(result.fields))
+        for field in np.argsort(-outliers_made, kind="stable")[:4].tolist():
             marked = result.is_outlier & (leading == field)
             draw = partial(
                 _draw_against_neighbours, result=result, field=field, marked=marked, is_higher=is_higher, centre=centre

@@ -2,12 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Flags, Floats, Ints
 from ...base.progress import Progress, in_threads, interruptibly, slices
 from ...weights.search import estimate_links
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of features by row, with their distance and the square root of their difference."""
+
+    first: Ints
+    second: Ints
+    distance: Floats
+    root_diff: Floats
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, rows: Flags | Ints) -> Pairs:
+        return Pairs(self.first[rows], self.second[rows], self.distance[rows], self.root_diff[rows])
+
+    def are_within(self, metres: float) -> Flags:
+        return self.distance <= metres * (1 + 1e-12)
 
 
 class PairFinder:

@@ -7,37 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from ...base import limits
-from ...base.arrays import Flags, Floats, Ints, as_columns, column_names, inverse_order, row_hashes
+from ...base.arrays import Flags, Floats, Ints, inverse_order, row_hashes
 from ...base.errors import InputError, counted
-from ...base.progress import Progress, part, silent
-from ...data.locations import Locations, as_locations
-from ...data.robust import MAD_TO_SD, distance_cutoff, robust_spread
+from ...base.progress import Progress, silent, steps
+from ...data.features import named_columns
+from ...data.locations import Locations, LocationsLike, as_locations
 from ...data.scaling import check_variation, standardised
 from ...data.sites import spatial_order
-from .pairs import PairFinder
+from .pairs import PairFinder, Pairs
+from .suspects import blame, unlike_pairs
 
 NEAR = 8
 _TINY = 50
-_UNLIKE = 2.5  # standard deviations of the differences between near features
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Pairs of features by row, with their distance and the square root of their difference."""
-
-    first: Ints
-    second: Ints
-    distance: Floats
-    root_diff: Floats
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def __getitem__(self, rows: Flags | Ints) -> Pairs:
-        return Pairs(self.first[rows], self.second[rows], self.distance[rows], self.root_diff[rows])
+_NEAR_SHARE = 0.8  # of a sampled cloud, at most
 
 
 @dataclass(frozen=True)
@@ -68,7 +52,7 @@ class VariogramCloud:
 
 def variogram_cloud(
     values: ArrayLike,
-    locations: Locations | ArrayLike,
+    locations: LocationsLike,
     *,
     names: Sequence[str] | None = None,
     max_distance: float | None = None,
@@ -78,9 +62,21 @@ def variogram_cloud(
     seed: int = 0,
     progress: Progress = silent,
 ) -> VariogramCloud:
-    """Compare all pairs within `max_distance` (by default a third of the diagonal), or a sample of `max_pairs`."""
-    table = as_columns(values)
-    fields, places = column_names(names, table.shape[1]), as_locations(locations, len(table))
+    """Compare pairs of features, and flag the features that are unlike most of those near them.
+
+    Args:
+        values: A row for each feature, and a column for each field.
+        locations: `Locations`, or x and y in metres.
+        names: A name for each column; by default a data frame's own.
+        max_distance: The longest pair, in metres; by default a third of the layer's diagonal.
+        bins: The number of distance bins in the variogram.
+        max_pairs: Beyond so many, the cloud is a sample that keeps each feature's nearest pairs.
+        scale: Standardise several fields, so that none counts more just for its units.
+        seed: The same input and seed give the same result.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
+    table, fields = named_columns(values, names)
+    places = as_locations(locations, len(table))
     if not 1 <= max_pairs <= limits.PAIRS or not 1 <= bins <= 1_000:
         raise InputError(f"The limits are {limits.PAIRS:,} pairs and 1,000 bins. Ask for fewer.")
     if len(table) < 3:
@@ -88,69 +84,95 @@ def variogram_cloud(
     warnings = check_variation(table, fields)
     diagonal = _diagonal(places)
     order = spatial_order(places.points, row_hashes(table))
-    places, scaled = places[order], standardised(table, enabled=scale and len(fields) > 1)[order]
-    finder = PairFinder(places.points)
+    layer = _Layer(places[order], standardised(table, enabled=scale and len(fields) > 1)[order])
+    searching, judging, pairing = steps(progress, 3, 2, 5)
 
-    def measured(keys: Ints) -> Pairs:
-        first, second = finder.ends(keys)
-        gaps = scaled.take(first, axis=0) - scaled.take(second, axis=0)
-        return Pairs(first, second, places.between(first, second), np.sqrt(np.sqrt(np.einsum("ij,ij->i", gaps, gaps))))
-
-    near_keys, rank = finder.nearest(min(NEAR, len(table) - 1), part(progress, 0, 0.3))
-    near = measured(near_keys)
-    reach = max_distance or diagonal / 3
-    if near.distance.min() > reach:
-        if max_distance:
-            raise InputError(f"No two features are within {reach:,.6g} m of each other. Raise the maximum distance.")
-        reach = diagonal
-        warnings += ("No pair lies within a third of the layer's diagonal, so all pairs are used.",)
-    in_range = near.distance <= reach * (1 + 1e-12)
+    near_keys, rank = layer.finder.nearest(min(NEAR, len(table) - 1), searching)
+    near = layer.pairs(near_keys)
+    reach, reach_warnings = _reach(near, max_distance, diagonal)
+    in_range = near.are_within(reach)
     # In a tiny layer, a third of the diagonal leaves too few pairs to judge any feature by.
     judged = in_range | (not max_distance and len(table) < _TINY)
-    suspect = _unlike(near, scaled) & judged
-    n_suspect, is_outlier = _blame(near[judged], suspect[judged], len(table))
-    progress(0.45)
+    suspect = unlike_pairs(near, layer.scaled) & judged
+    n_suspect, is_outlier = blame(near[judged], suspect[judged], len(table))
+    judging(1)
 
-    rng, radius = np.random.default_rng(seed), places.straight(reach)
-    total = finder.estimate_within(radius)
-    far = None
-    if total <= 1.5 * max_pairs:
-        far = measured(finder.within(radius, 1, rng, part(progress, 0.5, 0.9)))
-        far = far[far.distance <= reach * (1 + 1e-12)]
-        total = len(far)
-    is_sample = far is None or total > max_pairs
-    if far is not None and not is_sample:
-        cloud, stands_for = far, np.ones(len(far))
-    else:
-        # Suspect pairs first, then every feature's nearest, and so on; random pairs fill the rest.
-        candidates = np.flatnonzero(in_range)
-        priority = np.where(suspect, -1, rank)[candidates] + rng.random(len(candidates))
-        kept = near_keys[np.sort(candidates[np.argsort(priority)[: int(0.8 * max_pairs)]])]
-        room = max_pairs - len(kept)
-        keys = finder.within(radius, max(1, min(int(total / room), len(table) // 2)), rng, part(progress, 0.5, 0.9))
-        keys = keys[~np.isin(keys, kept, assume_unique=True)]
-        keys = keys if len(keys) <= room else keys[np.sort(rng.choice(len(keys), room, replace=False))]
-        cloud = measured(np.concatenate([kept, keys]))
-        stands_for = np.repeat([1, max(total - len(kept), 1) / max(len(keys), 1)], [len(kept), len(keys)])
-        inside = cloud.distance <= reach * (1 + 1e-12)
-        cloud, stands_for = cloud[inside], stands_for[inside]
-        warnings += (
-            f"About {total:,.0f} pairs are in range, so a sample of {counted(len(cloud), 'pair')} is used: each "
-            "feature's nearest pairs, and others at random.",
-        )
-
+    priority = np.where(suspect, -1, rank)
+    cloud = layer.cloud(reach, max_pairs, near_keys[in_range], priority[in_range], seed, pairing)
     back = inverse_order(order)
     return VariogramCloud(
-        cloud=_by_row(cloud, order),
+        cloud=_by_row(cloud.pairs, order),
         suspects=_by_row(near[suspect], order),
-        bins=_binned(cloud, stands_for, np.linspace(0, reach, bins + 1)),
+        bins=_binned(cloud.pairs, cloud.stands_for, np.linspace(0, reach, bins + 1)),
         n_suspect=n_suspect[back],
         is_outlier=is_outlier[back],
-        is_sample=is_sample,
-        pairs_in_range=round(total),
-        fields=tuple(fields),
-        warnings=warnings,
+        is_sample=cloud.is_sample,
+        pairs_in_range=round(cloud.total),
+        fields=fields,
+        warnings=warnings + reach_warnings + cloud.warnings,
     )
+
+
+@dataclass(frozen=True)
+class _Cloud:
+    """All of the `total` pairs in range, or a sample in which each pair `stands_for` several."""
+
+    pairs: Pairs
+    stands_for: Floats
+    total: float
+    is_sample: bool
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if not self.is_sample:
+            return ()
+        return (
+            f"About {self.total:,.0f} pairs are in range, so a sample of {counted(len(self.pairs), 'pair')} is used: "
+            "each feature's nearest pairs, and others at random.",
+        )
+
+
+class _Layer:
+    """The features' places and scaled values, from which pairs are drawn and measured."""
+
+    def __init__(self, places: Locations, scaled: Floats) -> None:
+        self.places, self.scaled, self.finder = places, scaled, PairFinder(places.points)
+
+    def pairs(self, keys: Ints) -> Pairs:
+        first, second = self.finder.ends(keys)
+        gaps = self.scaled.take(first, axis=0) - self.scaled.take(second, axis=0)
+        root_diff = np.sqrt(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
+        return Pairs(first, second, self.places.between(first, second), root_diff)
+
+    def cloud(self, reach: float, most: int, near_keys: Ints, priority: Ints, seed: int, progress: Progress) -> _Cloud:
+        """The pairs within `reach`. A sample takes near pairs first, by rising `priority`, and then any at random."""
+        rng, radius = np.random.default_rng(seed), self.places.straight(reach)
+        total = self.finder.estimate_within(radius)
+        if total <= 1.5 * most:
+            pairs = self.pairs(self.finder.within(radius, 1, rng, progress))
+            pairs = pairs[pairs.are_within(reach)]
+            total = len(pairs)
+            if total <= most:
+                return _Cloud(pairs, np.ones(len(pairs)), total, is_sample=False)
+        kept = near_keys[np.sort(np.argsort(priority + rng.random(len(priority)))[: int(_NEAR_SHARE * most)])]
+        room = most - len(kept)
+        keys = self.finder.within(radius, max(1, min(int(total / room), len(self.places) // 2)), rng, progress)
+        keys = keys[~np.isin(keys, kept, assume_unique=True)]
+        keys = keys if len(keys) <= room else keys[np.sort(rng.choice(len(keys), room, replace=False))]
+        pairs = self.pairs(np.concatenate([kept, keys]))
+        stands_for = np.repeat([1, max(total - len(kept), 1) / max(len(keys), 1)], [len(kept), len(keys)])
+        inside = pairs.are_within(reach)
+        return _Cloud(pairs[inside], stands_for[inside], total, is_sample=True)
+
+
+def _reach(near: Pairs, max_distance: float | None, diagonal: float) -> tuple[float, tuple[str, ...]]:
+    """The length of the longest pair to compare, with a warning if the default had to be raised."""
+    reach = max_distance or diagonal / 3
+    if near.distance.min() <= reach:
+        return reach, ()
+    if max_distance:
+        raise InputError(f"No two features are within {reach:,.6g} m of each other. Raise the maximum distance.")
+    return diagonal, ("No pair lies within a third of the layer's diagonal, so all pairs are used.",)
 
 
 def _diagonal(places: Locations) -> float:
@@ -158,38 +180,6 @@ def _diagonal(places: Locations) -> float:
     if diagonal == 0:
         raise InputError("All the features are at the same location, so there are no distances. Check the layer.")
     return diagonal
-
-
-def _unlike(near: Pairs, scaled: Floats) -> Flags:
-    """Which near pairs differ far more than is usual for near pairs so far apart."""
-    difference = near.root_diff**2
-    dimensions = 1.0
-    if scaled.shape[1] > 1:
-        # Fields that move together, or of which one is much noisier, count as fewer.
-        usual = near[np.flatnonzero(difference <= np.quantile(difference, 0.9))[:: 1 + len(near) // 100_000]]
-        gaps = scaled[usual.first] - scaled[usual.second]
-        products = gaps.T @ gaps
-        dimensions = float(np.trace(products) ** 2 / (products**2).sum()) if products.any() else 1.0
-    times_median = distance_cutoff(_UNLIKE, dimensions) / np.sqrt(special.chdtri(dimensions, 0.5))
-    groups = int(np.clip(len(near) // 500, 1, 10))
-    group = np.searchsorted(np.quantile(near.distance, np.arange(1, groups) / groups) * (1 + 1e-6), near.distance)
-    rounding = 1e-12 * float(np.median(np.abs(scaled)))
-    typical = [robust_spread(difference[group == at], rounding=rounding) / MAD_TO_SD for at in range(groups)]
-    # The very nearest pairs are held to no stricter a standard than near pairs in general.
-    floor = robust_spread(difference, rounding=rounding) / MAD_TO_SD
-    return np.asarray(difference > np.maximum(times_median * np.maximum(typical, floor), rounding)[group])
-
-
-def _blame(near: Pairs, suspect: Flags, count: int) -> tuple[Ints, Flags]:
-    """Flag the features that are unlike most of their near partners, not counting partners that are worse."""
-    own, partner = np.append(near.first, near.second), np.append(near.second, near.first)
-    unlike = np.tile(suspect, 2)
-    partners, n_suspect = np.bincount(own, minlength=count), np.bincount(own[unlike], minlength=count)
-    share = n_suspect / np.maximum(partners, 1)
-    own, partner = own[unlike], partner[unlike]
-    partner_is_worse = share[partner] > np.maximum(share[own], 0.5)
-    excused = np.bincount(own[partner_is_worse], minlength=count)
-    return n_suspect, (n_suspect - excused >= 2) & (n_suspect - excused > (partners - excused) / 2)
 
 
 def _binned(cloud: Pairs, stands_for: Floats, edges: Floats) -> Bins:

@@ -13,6 +13,7 @@ from ...report.blocks import Axes, Block, Plot, Report, Section, Table, share_of
 from ...report.drawing import MOST_POINTS, dots, side_legend, some_rows
 from ...report.palette import BLUE, INK, RED
 from ...report.ranking import top_rows
+from .pairs import Pairs
 from .variogram import NEAR, VariogramCloud
 
 
@@ -38,7 +39,7 @@ def variogram_report(result: VariogramCloud, ids: Array) -> Report:
             "The cloud",
             "Each pair of features is a point. Those at the top left are close together and yet very different.",
         )
-        shading = " Darker areas hold more pairs." * (len(result.cloud) > MOST_POINTS)
+        shading = " Darker areas hold more pairs." if len(result.cloud) > MOST_POINTS else ""
         yield Plot(
             partial(_draw_cloud, result=result), f"The line is the mean in each distance bin.{shading}", height=4.4
         )
@@ -67,25 +68,29 @@ def variogram_report(result: VariogramCloud, ids: Array) -> Report:
     return Report("Variogram Cloud", opening, figures, result.warnings, body)
 
 
+def _shade_density(axes: Axes, cloud: Pairs, width: float) -> None:
+    height = float(cloud.root_diff.max()) or 1
+    cells = (
+        np.minimum(values / end * size, size - 1).astype(np.intp)
+        for values, end, size in ((cloud.root_diff, height, 70), (cloud.distance, width, 120))
+    )
+    counts = np.bincount(np.ravel_multi_index(tuple(cells), (70, 120)), minlength=70 * 120).reshape(70, 120)
+    shade = np.ma.log(counts)
+    axes.imshow(
+        shade,
+        cmap="Blues",
+        vmin=-0.25 * shade.max(),
+        vmax=1.3 * shade.max() + 1,
+        origin="lower",
+        aspect="auto",
+        extent=(0, width, 0, height),
+    )
+
+
 def _draw_cloud(axes: Axes, result: VariogramCloud) -> None:
     cloud, suspects, bins = result.cloud, result.suspects, result.bins
     if len(cloud) > MOST_POINTS:
-        height = float(cloud.root_diff.max()) or 1
-        cells = (
-            np.minimum(values / end * size, size - 1).astype(np.intp)
-            for values, end, size in ((cloud.root_diff, height, 70), (cloud.distance, bins.edges[-1], 120))
-        )
-        counts = np.bincount(np.ravel_multi_index(tuple(cells), (70, 120)), minlength=70 * 120).reshape(70, 120)
-        shade = np.ma.log(counts)
-        axes.imshow(
-            shade,
-            cmap="Blues",
-            vmin=-0.25 * shade.max(),
-            vmax=1.3 * shade.max() + 1,
-            origin="lower",
-            aspect="auto",
-            extent=(0, bins.edges[-1], 0, height),
-        )
+        _shade_density(axes, cloud, bins.edges[-1])
     else:
         dots(axes, cloud.distance, cloud.root_diff, BLUE, size=6 if len(cloud) < 100 else 2.5, alpha=0.4, label="pair")
     if len(suspects):
