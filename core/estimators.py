@@ -282,7 +282,7 @@ class KMeansClusterer(base.ClusterMixin, _Estimator):  # type: ignore[misc]
         table, names = self._fit_table(X)
         self.result_ = result = kmeans_cluster(table, names=names, **self.get_params())
         self.labels_, self.inertia_, self.n_clusters_ = result.cluster - 1, result.wcss, result.n_clusters
-        self.cluster_centers_ = result.profiles.means
+        self.cluster_centers_, self.n_iter_ = result.profiles.means, result.iterations
         return self
 
     def _assigned(self, X: ArrayLike) -> Assigned:

@@ -37,6 +37,7 @@ class Clustering:
     cluster: Ints
     distance: Floats
     wcss: float
+    iterations: int
     explained: float
     silhouette: float
     profiles: Profiles
@@ -92,8 +93,8 @@ def kmeans_cluster(
         n_clusters, chosen_centres = len(centres), [centres]
         if n_clusters == max_clusters:
             warnings += (f"The choice fell on the most clusters tried ({max_clusters}). Try a higher maximum.",)
-    centres, converged = rows.settle(rows.starts([n_clusters], starts, starting)[0] + chosen_centres, settling)
-    if not converged:
+    centres, iterations = rows.settle(rows.starts([n_clusters], starts, starting)[0] + chosen_centres, settling)
+    if iterations >= max_iter:
         warnings += (f"K-means did not converge in {counted(max_iter, 'iteration')}. Raise the iteration limit.",)
 
     labels, squared = nearest_centres(rows.scaled, centres, assigning)
@@ -102,6 +103,7 @@ def kmeans_cluster(
     profiles, wcss = Profiles.of(table, labels, fields), float(squared.sum())
     return Clustering(
         cluster=labels + 1,
+        iterations=iterations,
         distance=np.sqrt(squared),
         wcss=wcss,
         explained=1 - wcss / rows.total,
@@ -163,8 +165,8 @@ class _Rows:
         ranked = (sorted(fits[run], key=lambda fit: fit.inertia_) for run in slices(len(jobs), len(batches)))
         return [[fit.cluster_centers_ for fit in best[:_FINALISTS]] for best in ranked]
 
-    def settle(self, candidates: list[Floats], progress: Progress) -> tuple[Floats, bool]:
-        """Run the candidate that suits all the rows best to its end on all of them."""
+    def settle(self, candidates: list[Floats], progress: Progress) -> tuple[Floats, int]:
+        """Run the candidate that suits all the rows best to its end on all of them; and count the iterations."""
         best = min(
             candidates, key=lambda centres: nearest_centres(self.scaled, centres, lambda _: progress(0))[1].sum()
         )
@@ -177,7 +179,7 @@ class _Rows:
                 model.fit(self.sample if self.weight is None else self.scaled)
 
         interruptibly(fit, progress)
-        return model.cluster_centers_, model.n_iter_ < self.max_iter
+        return model.cluster_centers_, int(model.n_iter_)
 
     def wcss(self, centres: Floats) -> float:
         squared = nearest_centres(self.sample, centres)[1]
