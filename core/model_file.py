@@ -14,12 +14,13 @@ from .base.errors import InputError
 from .base.saved import Json, Saved, expect
 from .cluster.model import ClusterModel
 from .learn.model import Formula, Model
+from .model_versions import upgraded
 from .models.logistic.formula import LogisticFormula
 from .models.sar.formula import SarFormula
 from .models.slx import SlxFormula
 
 FORMAT = "spatial-learn-model"
-VERSION = 1
+VERSION = 2
 _METHODS: tuple[type[Formula], ...] = (SlxFormula, LogisticFormula, SarFormula)
 _FORMULAS = {method.KIND: method for method in _METHODS}
 type AnyModel = Model[Any] | ClusterModel
@@ -40,14 +41,15 @@ def model_text(model: AnyModel, folder: Path) -> str:
 def load_model(path: str | os.PathLike[str]) -> AnyModel:
     """Open a model that this or any earlier release saved."""
     file = Path(path)
-    saved = Saved(_document(file))
+    document = _document(file)
     try:
+        saved = Saved(upgraded(document))
         expect(saved.value("version", int) == VERSION, "version")
         kind = saved.text("kind")
         expect(kind == ClusterModel.KIND or kind in _FORMULAS, "kind")
         model = Model.from_json(saved, _FORMULAS[kind]) if kind in _FORMULAS else ClusterModel.from_json(saved)
         return _with_weights_path(model, lambda path: os.path.normpath(file.parent / path))
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200].rstrip(".")
         raise InputError(
             f"The model file '{file.name}' is damaged ({detail}). Restore it from a copy, or train again."

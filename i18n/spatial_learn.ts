@@ -181,6 +181,7 @@
 <message><source>Number to map</source><translation type="unfinished"/></message>
 <message><source>Numbers kept as text are read as numbers.</source><translation type="unfinished"/></message>
 <message><source>Numbers that a region should be alike in</source><translation type="unfinished"/></message>
+<message><source>Numbers that are compass directions</source><translation type="unfinished"/></message>
 <message><source>Numbers to average over the neighbours</source><translation type="unfinished"/></message>
 <message><source>Numbers to cluster by</source><translation type="unfinished"/></message>
 <message><source>Numbers to compare</source><translation type="unfinished"/></message>
@@ -286,6 +287,7 @@
 <message><source>The same input and seed always give the same result.</source><translation type="unfinished"/></message>
 <message><source>The samples are loaded. For a first map, press this button and then Run.</source><translation type="unfinished"/></message>
 <message><source>The size of a step of gradient descent. If the loss grows, lower it.</source><translation type="unfinished"/></message>
+<message><source>Those of the chosen numbers, such as aspect, that are degrees on a circle, where 359 is next to 1.</source><translation type="unfinished"/></message>
 <message><source>To install them yourself, run:</source><translation type="unfinished"/></message>
 <message><source>Tolerance</source><translation type="unfinished"/></message>
 <message><source>Touching at a point (queen)</source><translation type="unfinished"/></message>

@@ -72,7 +72,7 @@ def _rule(call: Call, model: Model[Any]) -> Neighbours | None:
 
 def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table, Table | None]:
     fields = model.fields
-    names = input_names(call, fields.numbers, [field.name for field in fields.categories])
+    names = input_names(call, fields.inputs, [field.name for field in fields.categories])
     needs = replace(_needs(fields, names, rule), target=call.field("TARGET"))
     if not (rule and call.is_set("REFERENCE")):
         return read(call, needs), None
@@ -81,7 +81,7 @@ def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table
 
 
 def _needs(fields: Fields, names: Mapping[str, str], rule: Neighbours | None) -> Needs:
-    numbers, categories = [names[name] for name in fields.numbers], [names[field.name] for field in fields.categories]
+    numbers, categories = [names[name] for name in fields.inputs], [names[field.name] for field in fields.categories]
     return Needs(numbers, categories, rule=rule, place=Place.IF_THERE if rule else Place.NO)
 
 

@@ -30,6 +30,7 @@ def add_training_data(algorithm: QgsProcessingAlgorithm) -> None:
         optional=True,
         help="Fields of any type that name a kind, such as land use. Each value gets its own term.",
     )
+    params.add_directions(algorithm)
 
 
 def add_balance(algorithm: QgsProcessingAlgorithm) -> None:

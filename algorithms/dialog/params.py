@@ -124,6 +124,27 @@ def add_file(
     _add(algorithm, parameter, help, rare)
 
 
+def add_directions(algorithm: QgsProcessingAlgorithm) -> None:
+    add_fields(
+        algorithm,
+        "DIRECTION_FIELDS",
+        "Numbers that are compass directions",
+        optional=True,
+        rare=True,
+        help="Those of the chosen numbers, such as aspect, that are degrees on a circle, where 359 is next to 1.",
+    )
+
+
+def add_no_data(algorithm: QgsProcessingAlgorithm) -> None:
+    add_text(
+        algorithm,
+        "NO_DATA",
+        "Further codes for a missing number",
+        help="Separated by spaces. Well-known codes such as -9999 are missing anyway where they lie far outside the "
+        "field's other values; write none to keep them as numbers.",
+    )
+
+
 def add_scale(algorithm: QgsProcessingAlgorithm) -> None:
     add_flag(
         algorithm,

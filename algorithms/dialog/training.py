@@ -53,6 +53,7 @@ def read_training(call: Call) -> Training:
     options = SharedOptions(
         names=numbers,
         categories=table.categories,
+        directions=call.fields("DIRECTION_FIELDS"),
         positive_class=call.text("POSITIVE_CLASS"),
         scale=call.flag("SCALE"),
         validation=validation,

@@ -13,6 +13,7 @@ from ..base.arrays import Floats, as_columns
 from ..base.errors import InputError, counted, listing
 from .categories import Categories, read_categories
 from .locations import LocationsLike
+from .scaling import without_jitter
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class Features:
 def named_columns(values: ArrayLike, names: Sequence[str] | None = None) -> tuple[Floats, tuple[str, ...]]:
     """The values as a matrix, and its columns' names: those given, a data frame's own, or else x1, x2 and so on.
 
+    A column that differs only in its last digits comes back constant.
+
     >>> named_columns([[1, 2]])[1]
     ('x1', 'x2')
     """
-    table = as_columns(values)
+    table = without_jitter(as_columns(values))
     return table, _names(values, names, table.shape[1]) or _default_names(table.shape[1])
 
 

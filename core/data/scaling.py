@@ -12,6 +12,8 @@ from ..base.errors import InputError, listing
 from ..base.progress import slices
 from ..base.saved import Json, Saved
 
+_JITTER = 1e-9  # of a field's size
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -48,6 +50,29 @@ class Scaling:
 
 def standardised(values: Floats, *, enabled: bool = True) -> Floats:
     return Scaling.learn(values, enabled=enabled).apply(values)
+
+
+def without_jitter(values: Floats) -> Floats:
+    """The values, with a column made constant if it differs only in its last digits, as equal cells' areas do.
+
+    Standardising would make such noise count as much as a real field. Whole numbers are exact, however large.
+
+    >>> without_jitter(np.array([[900.00000001, 1], [900, 2]])).tolist()
+    [[900.0, 1.0], [900.0, 2.0]]
+    """
+    jittery = [at for at, column in enumerate(values.T) if _is_flat(column[:100]) and _is_jitter(column)]
+    if jittery:
+        values = values.copy(order="K")
+        values[:, jittery] = values[:, jittery].min(axis=0)
+    return values
+
+
+def _is_flat(column: Floats) -> bool:
+    return bool(len(column) and np.ptp(column) <= _JITTER * abs(column[0]))
+
+
+def _is_jitter(column: Floats) -> bool:
+    return _is_flat(column) and bool((column != np.rint(column)).any())
 
 
 def constant_columns(values: Floats) -> Flags:

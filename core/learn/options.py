@@ -24,6 +24,7 @@ type Labels = ArrayLike | Sequence[Label | None] | Categories
 class Options:
     """names: A name for each column of `values`; by default a data frame's own, or else x1, x2 and so on.
     categories: Further fields to predict from, by name, each with a label for every row.
+    directions: The names of the columns that are compass directions in degrees.
     target_name: By default a series' own name, or else "target".
     positive_class: With two classes, the one that the coefficients describe.
     scale: Whether to standardise the numbers.
@@ -38,6 +39,7 @@ class Options:
 
     names: Sequence[str] | None = None
     categories: Mapping[str, Labels] | None = None
+    directions: Sequence[str] = ()
     target_name: str | None = None
     positive_class: Label | None = None
     scale: bool = True
@@ -63,6 +65,7 @@ class SharedOptions(TypedDict, total=False):
 
     names: Sequence[str] | None
     categories: Mapping[str, Labels] | None
+    directions: Sequence[str]
     target_name: str | None
     positive_class: Label | None
     scale: bool

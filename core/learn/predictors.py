@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..base.arrays import Array, Flags, Floats, Ints
 from ..base.errors import InputError, listing
-from ..base.saved import Json, Saved
+from ..base.saved import Json, Saved, expect
 from ..data.categories import Categories, Label, read_labels
+from ..data.directions import in_parts, part_names, whole_names
 from ..data.features import Features
 from ..weights.graph import Weights
 
@@ -37,12 +38,34 @@ class CategoryField:
 
 @dataclass(frozen=True)
 class Fields:
-    """The fields that a model reads. Each of `numbers` enters `direct`ly, `lagged`, or both."""
+    """The fields that a model reads. Each of `numbers` enters `direct`ly, `lagged`, or both.
+
+    Each of the `directions` is among those as its two parts.
+    """
 
     numbers: tuple[str, ...]
     direct: tuple[str, ...]
     lagged: tuple[str, ...]
     categories: tuple[CategoryField, ...]
+    directions: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        inputs: Sequence[str],
+        direct: Sequence[str],
+        lagged: Sequence[str],
+        categories: tuple[CategoryField, ...],
+        directions: tuple[str, ...],
+    ) -> Fields:
+        """From the names that the user knows."""
+        numbers, direct, lagged = (part_names(names, directions) for names in (inputs, direct, lagged))
+        return cls(numbers, direct, lagged, categories, directions)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The numeric fields as a layer has them."""
+        return whole_names(self.numbers, self.directions)
 
     def __post_init__(self) -> None:
         unknown = [name for name in self.direct + self.lagged if name not in self.numbers]
@@ -54,12 +77,19 @@ class Fields:
 
     def to_json(self) -> Json:
         categories = [field.to_json() for field in self.categories]
-        return {"numbers": self.numbers, "direct": self.direct, "lagged": self.lagged, "categories": categories}
+        named = {"numbers": self.numbers, "direct": self.direct, "lagged": self.lagged}
+        return named | {"categories": categories, "directions": self.directions}
 
     @classmethod
     def from_json(cls, saved: Saved) -> Fields:
-        numbers, direct, lagged = (saved.values(key, str) for key in ("numbers", "direct", "lagged"))
-        return cls(numbers, direct, lagged, tuple(map(CategoryField.from_json, saved.parts("categories"))))
+        numbers, direct, lagged, directions = (
+            saved.values(key, str) for key in ("numbers", "direct", "lagged", "directions")
+        )
+        fields = cls(
+            numbers, direct, lagged, tuple(map(CategoryField.from_json, saved.parts("categories"))), directions
+        )
+        expect(part_names(fields.inputs, directions) == numbers, "directions")
+        return fields
 
 
 @dataclass(frozen=True)
@@ -85,7 +115,8 @@ class Predictors:
     def read(cls, fields: Fields, features: Features) -> tuple[Predictors, tuple[str, ...]]:
         """A model's fields, from features that it was not trained on; and warnings of categories that are new to it."""
         categories = [features.category(field.name) for field in fields.categories]
-        predictors = cls.of(fields, features.numbers(fields.numbers), categories)
+        values = in_parts(features.numbers(fields.inputs), fields.inputs, fields.directions)
+        predictors = cls.of(fields, values, categories)
         return predictors, predictors.unseen_categories(fields, categories)
 
     def among(self, weights: Weights, fields: Fields) -> Predictors:

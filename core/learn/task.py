@@ -14,6 +14,7 @@ from ..base.arrays import Flags, Ints, row_hashes
 from ..base.errors import InputError, listing
 from ..base.progress import Progress
 from ..data.categories import Categories, check_categorical, read_categories
+from ..data.directions import check_directions, in_parts
 from ..data.features import frame_names, named_columns
 from ..data.locations import Locations, LocationsLike, as_locations
 from ..data.scaling import constant_columns
@@ -91,7 +92,9 @@ def prepare(
     direct = numbers if direct is None else tuple(direct)
     lagged = direct if lagged is None else tuple(lagged)
     levels = tuple(_category_field(field, classes.is_known) for field in categories.values())
-    fields = Fields(numbers, direct, lagged, levels)
+    directions = check_directions(numbers, options.directions)
+    fields = Fields.of(numbers, direct, lagged, levels, directions)
+    table = in_parts(table, numbers, directions)
     if not (direct or lagged or categories):
         raise InputError("There is nothing to predict from. Choose at least one field.")
     if constant_columns(table).all() and all(len(field.levels) == 1 for field in levels):

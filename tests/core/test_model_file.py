@@ -57,9 +57,13 @@ def test_files_of_format_1_still_give_what_they_gave(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_released_file_is_written_again_key_for_key(tmp_path, kind):
+def test_a_released_file_keeps_every_key_when_saved_again(tmp_path, kind):
+    def kept(old, new):
+        return all(kept(part, new[key]) for key, part in old.items()) if isinstance(old, dict) else old == new
+
     save_model(load_model(MODELS / f"{kind}-v1.json"), tmp_path / "model.json")
-    assert (tmp_path / "model.json").read_text() == (MODELS / f"{kind}-v1.json").read_text()
+    old, new = (json.loads(path.read_text()) for path in (MODELS / f"{kind}-v1.json", tmp_path / "model.json"))
+    assert kept(old | {"version": 2}, new)
 
 
 @pytest.mark.parametrize(
@@ -69,8 +73,8 @@ def test_a_released_file_is_written_again_key_for_key(tmp_path, kind):
         (b"\x80\x04\x95pickle", "not JSON"),
         (b"[" * 100_000, "damaged"),
         (b'{"type": "FeatureCollection"}', "not a Spatial Learn model"),
-        (b'{"format": "spatial-learn-model", "version": 2}', "newer format version 2"),
-        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'classes'"),
+        (b'{"format": "spatial-learn-model", "version": 3}', "newer format version 3"),
+        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'design'"),
     ],
     ids=range(6),
 )
