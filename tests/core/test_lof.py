@@ -105,3 +105,10 @@ def test_blocks_with_and_without_ties_make_one_matrix(monkeypatch):
     whole = build_weights(some_on_a_grid, Neighbours(k=5)).to_sparse().toarray()
     monkeypatch.setattr(search, "BLOCK_LINKS", 100)
     np.testing.assert_array_equal(build_weights(some_on_a_grid, Neighbours(k=5)).to_sparse().toarray(), whole)
+
+
+@pytest.mark.parametrize("score", [spatial_lof, attribute_lof])
+@pytest.mark.parametrize(("share", "flagged"), [(0.05, 12), (0.035, 12), (0.025, 0)])
+def test_a_tie_at_the_cut_goes_whichever_way_is_nearer_the_share(score, share, flagged):
+    xy = np.vstack([np.full((12, 2), 50.0), np.random.default_rng(0).random((188, 2))])
+    assert np.flatnonzero(score(xy, contamination=share).is_outlier).tolist() == list(range(flagged))

@@ -82,3 +82,44 @@ def test_a_gross_outlier_among_six_scattered_features(seed):
     values = random.normal(10, 1, (6, 3))
     values[2] = 40
     assert np.flatnonzero(variogram_cloud(values, random.random((6, 2)) * 100).is_outlier).tolist() == [2]
+
+
+def flags_of_cloud(values, xy):
+    return variogram_cloud(values, xy, max_pairs=100).is_outlier
+
+
+def flags_of_misfits(values, xy):
+    return spatial_outliers(values, xy).is_outlier
+
+
+SPARSE_COUNTS = {
+    **{f"poisson {mean}": lambda random, n, mean=mean: random.poisson(mean, n) for mean in (0.01, 0.02, 0.05, 0.3)},
+    "ones": lambda random, n: random.random(n) < 0.05,
+    "clumped": lambda random, n: (random.random(n) < 0.05) * random.geometric(0.5, n),
+    "flocks": lambda random, n: (random.random(n) < 0.05) * (1 + random.poisson(3, n)),
+    "two fields": lambda random, n: random.poisson(0.02, (n, 2)),
+}
+
+
+@pytest.mark.parametrize("flags", [flags_of_misfits, flags_of_cloud])
+@pytest.mark.parametrize("kind", SPARSE_COUNTS)
+def test_sparse_counts_are_noise_and_outliers_among_them_are_found(kind, flags):
+    random = np.random.default_rng(0)
+    xy, counts = random.random((4000, 2)), SPARSE_COUNTS[kind](random, 4000) * 1.0
+    assert flags(counts, xy).mean() <= 0.005
+    counts[:40] = 25
+    found = flags(counts, xy)
+    assert found[:40].all() and found[40:].mean() <= 0.005
+
+
+def test_a_sparse_count_beside_another_field_adds_no_outliers_to_the_cloud():
+    random = np.random.default_rng(0)
+    xy, noise, counts = random.random((4000, 2)), random.normal(size=4000), random.poisson(0.05, 4000)
+    assert flags_of_cloud(np.column_stack([noise, counts]), xy).mean() <= flags_of_cloud(noise, xy).mean() + 0.005
+
+
+@pytest.mark.parametrize("flags", [flags_of_misfits, flags_of_cloud])
+def test_a_few_wild_values_in_a_flat_field_are_no_counts(flags):
+    values = np.full(400, 10.0)
+    values[45::60] = 60
+    assert (flags(values, GRID) == (values == 60)).all()

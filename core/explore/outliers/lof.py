@@ -14,6 +14,7 @@ from ...base.errors import InputError
 from ...base.progress import Progress, silent, steps
 from ...data.features import frame_names, matched_columns, named_columns
 from ...data.locations import Locations, LocationsLike, as_locations
+from ...data.robust import TIE, cutoff_for_count
 from ...data.scaling import Scaling, check_variation
 from ...data.sites import Sites, rounding_of
 from ...weights import search
@@ -218,7 +219,7 @@ def _isolation(
     islands = int(np.isnan(score).sum())
     note = f"Islands (features with no neighbours): {islands:,}. They have no score and count as outliers."
     # The margin keeps equal scores together, whatever rounding has done to them.
-    is_outlier = ~(score <= threshold * (1 + 1e-9))
+    is_outlier = ~(score <= threshold * (1 + TIE))
     return Isolation(score, is_outlier, float(threshold), compared_with, weights.notes + ((note,) if islands else ()))
 
 
@@ -227,4 +228,5 @@ def _cutoff_for_share(score: Floats, share: float) -> float:
     if not 0 < share < 1:
         raise InputError("The share of outliers (contamination) must lie between 0 and 1, such as 0.05 for 5%.")
     scored = np.sort(score[~np.isnan(score)])
-    return float(scored[np.clip(len(score) - round(share * len(score)) - 1, 0, len(scored) - 1)])
+    islands = len(score) - len(scored)
+    return cutoff_for_count(scored, share * len(score) - islands)

@@ -14,7 +14,7 @@ from ...base.errors import InputError
 from ...base.progress import Progress, in_turn, silent, steps
 from ...data.features import named_columns
 from ...data.locations import LocationsLike
-from ...data.robust import MAD_TO_SD, distance_cutoff, robust_correlation, robust_spread
+from ...data.robust import MAD_TO_SD, distance_cutoff, robust_correlation, robust_spread, sparse_spread
 from ...data.scaling import check_variation, constant_columns
 from ...weights.build import NeighboursLike, build_weights
 from ...weights.graph import Weights
@@ -127,7 +127,8 @@ def _robust(column: Floats, weights: Weights, progress: Progress) -> tuple[Float
     median, deviation = median_and_deviation(weights, column, progress)
     gaps = column - median
     rounding = float(_rounding(column))
-    floor = robust_spread(gaps[~weights.is_island], rounding=rounding)
+    linked = gaps[~weights.is_island]
+    floor = max(robust_spread(linked, rounding=rounding), sparse_spread(linked, rounding=rounding))
     spread = np.maximum(MAD_TO_SD * deviation, floor or np.inf)
     if (deviation == 0).any():
         # A lone neighbour shows no spread, and must not be trusted more than it fits its own neighbours.

@@ -31,6 +31,17 @@ class Pairs:
         return self.distance <= metres * (1 + 1e-12)
 
 
+@dataclass(frozen=True)
+class ScaledValues:
+    """The features' values on one scale. `units` are what 1 on that scale is in each field."""
+
+    scaled: Floats
+    units: Floats
+
+    def gaps(self, first: Ints, second: Ints) -> Floats:
+        return self.scaled.take(first, axis=0) - self.scaled.take(second, axis=0)
+
+
 class PairFinder:
     """Pairs are keyed as first * n + second, with first < second."""
 

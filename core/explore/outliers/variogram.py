@@ -14,9 +14,9 @@ from ...base.errors import InputError, counted
 from ...base.progress import Progress, silent, steps
 from ...data.features import named_columns
 from ...data.locations import Locations, LocationsLike, as_locations
-from ...data.scaling import check_variation, standardised
+from ...data.scaling import Scaling, check_variation
 from ...data.sites import spatial_order
-from .pairs import PairFinder, Pairs
+from .pairs import PairFinder, Pairs, ScaledValues
 from .suspects import blame, unlike_pairs
 
 NEAR = 8
@@ -84,7 +84,8 @@ def variogram_cloud(
     warnings = check_variation(table, fields)
     diagonal = _diagonal(places)
     order = spatial_order(places.points, row_hashes(table))
-    layer = _Layer(places[order], standardised(table, enabled=scale and len(fields) > 1)[order])
+    scaling = Scaling.learn(table, enabled=scale and len(fields) > 1)
+    layer = _Layer(places[order], ScaledValues(scaling.apply(table)[order], scaling.spread))
     searching, judging, pairing = steps(progress, 3, 2, 5)
 
     near_keys, rank = layer.finder.nearest(min(NEAR, len(table) - 1), searching)
@@ -93,7 +94,7 @@ def variogram_cloud(
     in_range = near.are_within(reach)
     # In a tiny layer, a third of the diagonal leaves too few pairs to judge any feature by.
     judged = in_range | (not max_distance and len(table) < _TINY)
-    suspect = unlike_pairs(near, layer.scaled) & judged
+    suspect = unlike_pairs(near, layer.values) & judged
     n_suspect, is_outlier = blame(near[judged], suspect[judged], len(table))
     judging(1)
 
@@ -135,12 +136,12 @@ class _Cloud:
 class _Layer:
     """The features' places and scaled values, from which pairs are drawn and measured."""
 
-    def __init__(self, places: Locations, scaled: Floats) -> None:
-        self.places, self.scaled, self.finder = places, scaled, PairFinder(places.points)
+    def __init__(self, places: Locations, values: ScaledValues) -> None:
+        self.places, self.values, self.finder = places, values, PairFinder(places.points)
 
     def pairs(self, keys: Ints) -> Pairs:
         first, second = self.finder.ends(keys)
-        gaps = self.scaled.take(first, axis=0) - self.scaled.take(second, axis=0)
+        gaps = self.values.gaps(first, second)
         root_diff = np.sqrt(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
         return Pairs(first, second, self.places.between(first, second), root_diff)
 
