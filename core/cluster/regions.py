@@ -20,7 +20,7 @@ from ..data.scaling import check_variation, standardised
 from ..weights.build import NeighboursLike, build_weights
 from ..weights.spec import Neighbours
 from .kmeans import kmeans_cluster
-from .partition import partition
+from .partition import feature_links, partition
 from .profiles import Curve, Profiles, size_ranks, within_squares
 
 
@@ -84,13 +84,13 @@ def spatial_regions(
     warnings = check_variation(table, fields)
     size = None if sizes is None else as_columns(sizes)[:, 0]
     rule = Neighbours("queen") if neighbours is None else neighbours
-    linking, cutting, comparing = steps(progress, 15, 75, 10)
+    linking, listing, cutting, comparing = steps(progress, 12, 3, 75, 10)
     weights = build_weights(locations, rule, count=len(table), progress=linking)
     scaled = standardised(table, enabled=scale)
     order = weights.content_order(table)
     found = partition(
         scaled[order],
-        weights.to_sparse()[order][:, order],
+        feature_links(weights, scaled, order, listing),
         n_regions=n_clusters,
         max_regions=max_clusters,
         sizes=None if size is None else size[order],

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ..base.arrays import BLOCK_CELLS, Floats, Ints, concatenated_ranges, content_order, inverse_order, run_starts
+from ..base.arrays import (
+    BLOCK_CELLS,
+    Flags,
+    Floats,
+    Ints,
+    concatenated_ranges,
+    content_order,
+    inverse_order,
+    run_starts,
+)
 from ..base.progress import Progress, in_threads, slices, steps
-from ..weights.graph import Weights
+from ..weights.graph import TALL_STACK, Weights
 from .significance import fdr_cutoff
 
 _DRAWS_IN_A_JOB = 20_000  # they are counted in 16 bits
@@ -14,6 +25,7 @@ _FEW_AS_EXTREME = 10
 _MOST_DRAWS = 10**7
 _TIE = 1e-10
 _LARGE_STACK = 1_000
+_BLOCK_FEATURES = 500
 
 
 def lag_p_values(
@@ -47,12 +59,13 @@ class _LagPermutations:
         order = content_order(z, np.nan_to_num(lag))
         self._pool, self._place = z[order], inverse_order(order)
         self._lag, self._site = lag, weights.site
+        self._in_tall_stack = (weights.counts > TALL_STACK)[weights.site]
         self._seeds = np.random.SeedSequence(seed)
         self._high, self._low, self.drawn = np.zeros((3, len(z)), dtype=np.int64)
 
-        # The mean of a large stack's draws is as good as normal, and is drawn as one number.
+        # The mean of the draws for large stacks is as good as normal, and is drawn as one number.
         reached, data = weights.reached(), weights.matrix.data
-        large = reached > _LARGE_STACK
+        large = _to_large_stacks(weights, reached)
         self._stack_weight = weights.site_sums(data * reached * large)
         stack_variance = weights.site_sums(data**2 * reached * large) - self._stack_weight**2 / max(len(z) - 1, 1)
         self._stack_spread = np.sqrt(np.maximum(stack_variance, 0))
@@ -68,9 +81,8 @@ class _LagPermutations:
         return np.minimum(1, 2 * (self.as_extreme(features) + 1) / (self.drawn[features] + 1))
 
     def draw(self, features: Ints, draws: int, progress: Progress) -> None:
-        features = features[np.lexsort([self._place[features], self._widths[self._site[features]]])]
-        # Small blocks in a small layer, so that one unlucky table cannot sway all its p-values.
-        blocks = [features[rows] for rows in slices(len(features), int(np.clip(len(self._pool) // 20, 1, 500)))]
+        in_stack = self._in_tall_stack[features]
+        blocks = [*self._blocks(features[~in_stack]), *self._stack_blocks(features[in_stack])]
         jobs = [(block, run.stop - run.start) for block in blocks for run in slices(draws, _DRAWS_IN_A_JOB)]
         counts = in_threads(
             lambda job: self._count(*job[0], job[1]), list(zip(jobs, self._seeds.spawn(len(jobs)))), progress
@@ -80,31 +92,66 @@ class _LagPermutations:
             self._low[block] += low
         self.drawn[features] += draws
 
-    def _count(self, features: Ints, draws: int, seed: np.random.SeedSequence) -> tuple[Ints, Ints]:
-        rng, pool, site = np.random.default_rng(seed), self._pool, self._site[features]
-        widths = self._widths[site]
-        width = max(int(widths.max()), 1)
-        weights = np.zeros((len(features), width))
-        weights[np.arange(width) < widths[:, None]] = self._weights[concatenated_ranges(self._starts[site], widths)]
+    def _blocks(self, features: Ints) -> Iterator[Ints]:
+        features = features[np.lexsort([self._place[features], self._widths[self._site[features]]])]
+        # Small blocks in a small layer, so that one unlucky table cannot sway all its p-values.
+        size = int(np.clip(len(self._pool) // 20, 1, _BLOCK_FEATURES))
+        return (features[rows] for rows in slices(len(features), size))
+
+    def _stack_blocks(self, features: Ints) -> Iterator[Ints]:
+        """Stack by stack, and the wider the table of draws, the more features share it."""
+        site, first_place = self._site[features], np.full(len(self._widths), len(self._pool))
+        np.minimum.at(first_place, site, self._place[features])
+        features = features[np.lexsort([self._place[features], first_place[site], self._widths[site]])]
+        while len(features):
+            width = int(self._widths[self._site[features[0]]])
+            size = min(4 * width or _BLOCK_FEATURES, TALL_STACK * _BLOCK_FEATURES)
+            yield features[:size]
+            features = features[size:]
+
+    def _site_weights(self, sites: Ints) -> Floats:
+        """A row of weights for each site, rising, with zeros before them to make the rows equally long."""
+        widths = self._widths[sites]
+        weights = np.zeros((len(sites), max(int(widths.max()), 1)))
+        filled = np.arange(weights.shape[1]) < widths[:, None]
+        weights[filled] = self._weights[concatenated_ranges(self._starts[sites], widths)]
         weights.sort(axis=1)
-        own = self._place[features]
+        return weights
+
+    def _count(self, features: Ints, draws: int, seed: np.random.SeedSequence) -> tuple[Ints, Ints]:
+        rng, pool, site, own = np.random.default_rng(seed), self._pool, self._site[features], self._place[features]
         row_of = np.argsort(own)
         observed = self._lag[features] + self._stack_weight[site] * pool[own] / (len(pool) - 1)
+        by_stack = self._in_tall_stack[features[0]]
+        sites, site_row = np.unique(site, return_inverse=True) if by_stack else (site, np.arange(len(site)))
+        weights = self._site_weights(sites)
         # The product also takes off the observed lag, since comparing with one number is three times quicker.
-        factors = np.column_stack([weights, -observed])
+        factors = weights if by_stack else np.column_stack([weights, -observed])
         high, low = np.zeros((2, len(features)), dtype=np.int64)
-        for run in slices(draws, max(1, BLOCK_CELLS // max(len(features), width))):
+        for run in slices(draws, max(1, BLOCK_CELLS // max(len(features), weights.shape[1]))):
             # Draws come from all but the last feature, which stands in wherever a feature draws itself.
-            table = _without_replacement(rng, len(pool) - 1, run.stop - run.start, width)
-            excess = factors @ np.column_stack([pool[table], np.ones(len(table))]).T
+            table = _without_replacement(rng, len(pool) - 1, run.stop - run.start, weights.shape[1])
+            if by_stack:
+                excess = (factors @ pool[table].T)[site_row] - observed[:, None]
+            else:
+                excess = factors @ np.column_stack([pool[table], np.ones(len(table))]).T
             draw, slot = np.nonzero(np.isin(table, own))
             row = row_of[np.searchsorted(own[row_of], table[draw, slot])]
-            excess[row, draw] += weights[row, slot] * (pool[-1] - pool[own[row]])
+            excess[row, draw] += weights[site_row[row], slot] * (pool[-1] - pool[own[row]])
             if self._stack_spread[site].any():
                 excess += np.outer(self._stack_spread[site], rng.standard_normal(len(table)))
             high += (excess >= -_TIE).view(np.uint8).sum(axis=1, dtype=np.uint16)
             low += (excess <= _TIE).view(np.uint8).sum(axis=1, dtype=np.uint16)
         return high, low
+
+
+def _to_large_stacks(weights: Weights, reached: Ints) -> Flags:
+    """The links to a large stack, and to tall stacks that between them count for as many."""
+    if not weights.has_stacks:
+        return np.zeros(len(reached), dtype=bool)
+    is_tall, data = reached > TALL_STACK, weights.matrix.data
+    share, squares = (weights.site_sums(data**power * reached * is_tall) for power in (1, 2))
+    return (reached > _LARGE_STACK) | (is_tall & weights.for_links(share**2 > (_LARGE_STACK + 0.5) * squares))
 
 
 def _without_replacement(rng: np.random.Generator, population: int, draws: int, width: int) -> Ints:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from libpysal.graph import Graph
 
 BLOCK_LINKS = 200_000  # for one thread at a time
+TALL_STACK = 16  # more features than this at one site are too many to handle pair by pair
 STACK_REMEDY = "Many features share one spot. Merge or remove the duplicates, or use fewer neighbours."
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spatial_learn.core import Neighbours, build_weights, local_moran
+from spatial_learn.core.explore import permutation
 from spatial_learn.core.explore.moran import global_moran
 
 
@@ -39,3 +40,24 @@ def test_a_large_stack_is_judged_as_a_whole():
     assert local_moran(values, xy).p_value[:5000].min() > 0.5
     values[:5000] += 0.2
     assert local_moran(values, xy).p_value[:5000].max() < 0.01
+
+
+@pytest.mark.parametrize("kind", ["nearest", "queen"])
+def test_tall_stacks_give_the_p_values_of_the_listed_weights(kind):
+    random = np.random.default_rng(0)
+    xy, values = np.repeat(random.random((12, 2)), [40, 25, 1, 3] * 3, axis=0), random.lognormal(size=207)
+    weights = build_weights(xy, Neighbours(kind))
+    compact, listed = (local_moran(values, xy, each, permutations=9_999) for each in (weights, weights.to_sparse()))
+    np.testing.assert_allclose(compact.p_value, listed.p_value, atol=0.05)
+    backwards = local_moran(values[::-1], xy[::-1], Neighbours(kind), permutations=9_999)
+    np.testing.assert_array_equal(backwards.p_value[::-1], compact.p_value)
+
+
+@pytest.mark.parametrize("kind", ["nearest", "queen"])
+def test_stacks_of_1000_need_fewer_random_numbers_than_comparisons(kind, monkeypatch):
+    drawn, draw = [], permutation._without_replacement
+    monkeypatch.setattr(permutation, "_without_replacement", lambda *how: drawn.append(how[2] * how[3]) or draw(*how))
+    random = np.random.default_rng(0)
+    xy = np.repeat(random.random((8, 2)), 1000, axis=0)
+    local_moran(np.tile(random.lognormal(size=1000), 8), xy, Neighbours(kind))
+    assert sum(drawn) < 8000 * 999 / 2
