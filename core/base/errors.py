@@ -9,6 +9,10 @@ class InputError(ValueError):
     """The data or the options cannot be used. The message names the cause and the remedy."""
 
 
+class Caveat(str):
+    """A warning that changes what a result means, so that its report opens with it."""
+
+
 def listing(items: Iterable[object], most: int = 5) -> str:
     """Quote the first few items for a message.
 

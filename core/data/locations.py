@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Flags, Floats, as_columns
+from ..base.arrays import Array, Flags, Floats, Ints, as_columns
 from ..base.errors import InputError
 from ..base.libraries import require
+from .groups import GroupsLike, as_groups, end_to_end, rows_by_code
 from .sites import Sites
 
 EARTH_RADIUS = 6_371_008.8
@@ -29,7 +30,7 @@ class Shapes:
 
 
 class Locations:
-    """The features' points, and their shapes and ids where they have them.
+    """The features' points, and their shapes, ids and groups where they have them.
 
     Make them with `planar`, `lonlat` or `of_shapes`. Points are metres: x and y in the plane, or x, y and z on the
     sphere. They may be given as a function, which is called on first use, because touching polygons and weights files
@@ -42,48 +43,53 @@ class Locations:
         points: Floats | Callable[[], Floats] | None,
         shapes: Shapes | None = None,
         ids: ArrayLike | None = None,
+        groups: GroupsLike | None = None,
     ) -> None:
         self.count = count
         self._points = points
         self.shapes = shapes
         self.ids = _one_each(ids, count, "ids")
+        self.groups = as_groups(groups, count)
         self.used_rows: Flags | None = None
 
     @classmethod
-    def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
+    def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None, groups: GroupsLike | None = None) -> Locations:
         """Points in the plane.
 
         - `xy`: a row for each feature, with its x and y in metres.
         - `ids`: what a weights file calls each feature.
+        - `groups`: a label for each feature, such as its year. Features are neighbours only if theirs are equal.
         """
         points = _two_columns(xy)
-        return cls(len(points), points, ids=ids)
+        return cls(len(points), points, ids=ids, groups=groups)
 
     @classmethod
-    def lonlat(cls, degrees: ArrayLike, *, ids: ArrayLike | None = None) -> Locations:
+    def lonlat(cls, degrees: ArrayLike, *, ids: ArrayLike | None = None, groups: GroupsLike | None = None) -> Locations:
         """Points measured on the sphere.
 
         - `degrees`: a row for each feature, with its longitude and then its latitude.
-        - `ids`: as for `planar`.
+        - `ids`, `groups`: as for `planar`.
         """
         points = onto_sphere(_two_columns(degrees))
-        return cls(len(points), points, ids=ids)
+        return cls(len(points), points, ids=ids, groups=groups)
 
     @classmethod
-    def of_shapes(cls, geometries: Iterable[object], *, ids: ArrayLike | None = None) -> Locations:
+    def of_shapes(
+        cls, geometries: Iterable[object], *, ids: ArrayLike | None = None, groups: GroupsLike | None = None
+    ) -> Locations:
         """Lines or polygons, which stand at their centroids.
 
         - `geometries`: shapely geometries, such as a GeoSeries, in a projection in metres.
-        - `ids`: as for `planar`.
+        - `ids`, `groups`: as for `planar`.
         """
         shapely = require("shapely", "reading shapes")
         shapes = np.fromiter(geometries, dtype=object)
         wkb = shapely.to_wkb(shapes)
-        return cls(len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(wkb), ids)
+        return cls(len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(wkb), ids, groups)
 
     def __getstate__(self) -> dict[str, object]:
-        """Pickle the points themselves, and neither the function that finds them nor their search tree."""
-        state = {name: value for name, value in vars(self).items() if name not in ("points", "sites")}
+        """Pickle the points themselves, and neither the function that finds them nor their search trees."""
+        state = {name: value for name, value in vars(self).items() if name not in ("points", "sites", "_groups_apart")}
         return state | {"_points": self.points if self.has_points else None}
 
     @cached_property
@@ -95,6 +101,20 @@ class Locations:
     @cached_property
     def sites(self) -> Sites:
         return Sites.of(self.points)
+
+    def by_group(self) -> list[tuple[Ints, Locations]]:
+        """The rows and the locations of each group, in the order of their labels. No groups count as one."""
+        return self._groups_apart or [(np.arange(self.count), self)]
+
+    @cached_property
+    def _groups_apart(self) -> list[tuple[Ints, Locations]]:
+        if self.groups is None:
+            return []
+        ungrouped = self.without_groups()
+        return [(rows, ungrouped[rows]) for rows in rows_by_code(self.groups.codes, len(self.groups.labels))]
+
+    def without_groups(self) -> Locations:
+        return Locations(self.count, (lambda: self.points) if self.has_points else None, self.shapes, self.ids)
 
     @property
     def has_points(self) -> bool:
@@ -115,6 +135,7 @@ class Locations:
             (lambda: self.points[rows]) if self.has_points else None,
             self.shapes and replace(self.shapes, wkb=self.shapes.wkb[rows]),
             None if self.ids is None else self.ids[rows],
+            self.groups and self.groups[rows],
         )
 
     def followed_by(self, other: Locations) -> Locations:
@@ -126,6 +147,7 @@ class Locations:
             (lambda: np.vstack([self.points, other.points])) if self.has_points and other.has_points else None,
             shapes,
             ids,
+            self.groups and other.groups and end_to_end(self.groups, other.groups),
         )
 
     def metres(self, straight: Floats, out: Floats | None = None) -> Floats:

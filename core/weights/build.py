@@ -9,12 +9,14 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Floats
-from ..base.errors import InputError, counted
+from ..base.arrays import Floats, Ints
+from ..base.errors import Caveat, InputError, counted
 from ..base.progress import Progress, part, silent
+from ..data.categories import Categories
 from ..data.locations import Locations, LocationsLike, as_locations
 from . import search
 from .graph import Weights
+from .groups import small_group_notes, within_groups
 from .join import check_can_join_reference, file_weights
 from .spec import Kernel, Neighbours
 from .touching.contiguity import contiguity_weights
@@ -54,7 +56,8 @@ def build_weights(
 
     - `locations`: `Locations`, or x and y in metres. Ready-made weights need none.
     - `neighbours`: a `Neighbours` rule, by default the 8 nearest. Or ready-made weights with rows in the order of the
-      features: `Weights`, a libpysal `Graph` or `W`, or a square matrix.
+      features: `Weights`, a libpysal `Graph` or `W`, or a square matrix. Those are used as they are, whatever the
+      locations' groups.
     - `count`: the number of features that the weights must cover.
     - `progress`: is called with the fraction done, and may raise to cancel.
     """
@@ -78,27 +81,37 @@ def weights_by_rule(
         raise InputError(
             f"With {counted(len(locations), 'usable feature')} there are no neighbours. Use more features."
         )
-    if rule.kind == "file" or (rule.by_contact and locations.shapes):
-        weights = _between_features(locations, rule, progress)
-        return weights if visitors is None else _with_visiting_features(weights, locations, visitors, rule, progress)
-    sites = locations.sites
-    points = None if visitors is None else visitors.points
-    if rule.by_contact:
-        return replace(voronoi_weights(sites, rule.kind == "queen", progress, points), rule=rule)
-    if rule.by_count:
-        weights = search.nearest(sites, rule.k, progress, points)
+    rule = _with_group_field(rule, locations, visitors)
+    if rule.by_distance:
+        rule, progress = with_distance(rule, locations, part(progress, 0, 0.1)), part(progress, 0.1, 1)
+    if locations.groups is None or rule.kind == "file":
+        weights = _among(locations, rule, progress, visitors)
     else:
-        rule = with_distance(rule, locations, part(progress, 0, 0.1))
-        weights = search.within(sites, locations.straight(rule.distance or 0), part(progress, 0.1, 1), points)
-    straight = np.asarray(weights.lengths)
-    return _decayed(replace(weights, lengths=locations.metres(straight, out=straight), rule=rule), rule, sites.rounding)
+        weights = _among_groups(locations, locations.groups, rule, progress, visitors)
+    caveats = () if visitors is not None else _caveats(weights, locations, rule)
+    return replace(weights, rule=rule, notes=caveats + weights.notes)
 
 
 def with_distance(rule: Neighbours, locations: Locations, progress: Progress) -> Neighbours:
-    """The rule with its band chosen from the data, if it has none."""
+    """The rule with its band chosen from the data, if it has none. All groups share one band."""
     if rule.distance is not None:
         return rule
-    return replace(rule, distance=float(locations.metres(np.asarray(search.automatic_band(locations.sites, progress)))))
+    straight = search.automatic_band([group.sites for _, group in locations.by_group()], progress)
+    return replace(rule, distance=float(locations.metres(np.asarray(straight))))
+
+
+def band_caveat(rule: Neighbours) -> Caveat:
+    return Caveat(
+        f"The band of {rule.distance or 0:,.6g} m links every feature to every other. Either it is too long, or the "
+        "layer's CRS seems wrong, as when degrees are labelled as metres."
+    )
+
+
+def stack_caveat(share: float) -> Caveat:
+    return Caveat(
+        f"Most neighbours share the spot: {share:.0%} of them stand at the very place of the feature itself, so this "
+        "mostly compares each place with itself. If the rows are repeats, such as years, set the group field."
+    )
 
 
 def link_metres(weights: Weights, locations: Locations) -> Floats:
@@ -123,10 +136,68 @@ def check_islands(weights: Weights) -> None:
         )
 
 
+def _with_group_field(rule: Neighbours, locations: Locations, visitors: Locations | None) -> Neighbours:
+    """The rule names the groups, so that a model remembers to ask for them."""
+    groups = [each.groups for each in (locations, visitors) if each is not None]
+    name = rule.group_field or next((each.name for each in groups if each), None)
+    if name and not all(groups):
+        raise InputError(
+            f"Features are to be neighbours only if they have the same '{name}', but some locations have no groups. "
+            "Give them, as in Locations.planar(xy, groups=...)."
+        )
+    return replace(rule, group_field=name)
+
+
+def _among(locations: Locations, rule: Neighbours, progress: Progress, visitors: Locations | None) -> Weights:
+    if rule.kind == "file" or (rule.by_contact and locations.shapes):
+        weights = _between_features(locations, rule, progress)
+        return weights if visitors is None else _with_visiting_features(weights, locations, visitors, rule, progress)
+    sites = locations.sites
+    points = None if visitors is None else visitors.points
+    if rule.group_field and (len(sites) == 1 if rule.by_contact else rule.by_count and len(locations) <= rule.k):
+        weights = search.everyone(sites, progress, points)
+    elif rule.by_contact:
+        return voronoi_weights(sites, rule.kind == "queen", progress, points)
+    elif rule.by_count:
+        weights = search.nearest(sites, rule.k, progress, points)
+    else:
+        weights = search.within(sites, locations.straight(rule.distance or 0), progress, points)
+    straight = np.asarray(weights.lengths)
+    return _decayed(replace(weights, lengths=locations.metres(straight, out=straight)), rule, sites.rounding)
+
+
+def _among_groups(
+    locations: Locations, groups: Categories, rule: Neighbours, progress: Progress, visitors: Locations | None
+) -> Weights:
+    residents, guests = locations.by_group(), None if visitors is None else visitors.without_groups()
+
+    def build(code: int, visiting: Ints, step: Progress) -> Weights:
+        return _among(residents[code][1], rule, step, guests[visiting] if guests and len(visiting) else None)
+
+    weights = within_groups(groups, None if visitors is None else visitors.groups, build, progress)
+    return replace(weights, notes=weights.notes + (small_group_notes(groups, rule.k) if rule.by_count else ()))
+
+
+def _caveats(weights: Weights, locations: Locations, rule: Neighbours) -> tuple[str, ...]:
+    """Neighbours that say little about what is near what."""
+    caveats: list[str] = []
+    if rule.by_distance and rule.distance:
+        groups = [len(group.sites) for _, group in locations.by_group()]
+        if max(groups) > 2 and weights.matrix.nnz >= sum(sites * (sites - 1) for sites in groups):
+            possible = sum(len(rows) * (len(rows) - 1) for rows, _ in locations.by_group())
+            if weights.neighbour_counts.sum() == possible:
+                caveats.append(band_caveat(rule))
+    if weights.has_stacks:
+        share = float(weights.mate_weight @ (weights.counts[weights.site] - 1)) / len(weights)
+        if share > 0.5:
+            caveats.append(stack_caveat(share))
+    return tuple(caveats)
+
+
 def _between_features(locations: Locations, rule: Neighbours, progress: Progress) -> Weights:
     if rule.kind == "file" or locations.shapes is None:
         return file_weights(locations, rule, progress)
-    return replace(contiguity_weights(locations.shapes, rule.kind == "queen", rule.tolerance, progress), rule=rule)
+    return contiguity_weights(locations.shapes, rule.kind == "queen", rule.tolerance, progress)
 
 
 def _with_visiting_features(

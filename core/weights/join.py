@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..base.arrays import Array, Ints, run_starts
 from ..base.errors import InputError, counted, listing
+from ..base.limits import check_links
 from ..base.progress import Progress
 from ..data.locations import Locations
 from .files import FileLinks, file_kind, read_links
@@ -49,17 +50,23 @@ def file_weights(locations: Locations, rule: Neighbours, progress: Progress) -> 
     """The part of the file that links these features. The file's values are kept as the links' lengths."""
     path, count = rule.path or "", len(locations)
     name = Path(path).name
+    links, groups = read_links(path, progress), locations.groups
     if locations.ids is None or file_kind(path) == "mtx":
-        links = read_links(path, progress)
         row, notes = _join_by_row_number(links, locations, name)
+    elif groups is not None and len(set(locations.ids.tolist())) < count:
+        # The file lists the places, which each group has again.
+        check_links(len(links.source) * len(groups.labels), "Use fewer groups, or a file with fewer links.")
+        joins = [(rows, _join_by_id(links, id_texts(group.ids), name)[0]) for rows, group in locations.by_group()]
+        row, notes = np.array([np.append(rows, -1)[found] for rows, found in joins]), ()
     else:
-        texts, links = id_texts(locations.ids), read_links(path, progress)
-        row, notes = _join_by_id(links, texts, name)
+        row, notes = _join_by_id(links, id_texts(locations.ids), name)
 
-    source, target = row[links.source], row[links.target]
+    source, target = row[..., links.source].ravel(), row[..., links.target].ravel()
     kept = np.flatnonzero((source >= 0) & (target >= 0) & (source != target))
+    if groups is not None:
+        kept = kept[groups.codes[source[kept]] == groups.codes[target[kept]]]
     kept = kept[np.unique(source[kept] * count + target[kept], return_index=True)[1]]
-    values = None if links.values is None else links.values[kept]
+    values = None if links.values is None or not len(kept) else links.values[kept % len(links.values)]
     if values is not None and not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"The weights file '{name}' holds negative or missing values. Build or export it again.")
     starts = run_starts(np.bincount(source[kept], minlength=count))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +54,7 @@ def within(sites: Sites, radius: float, progress: Progress, visitors: Floats | N
     points = _with_visitors(sites, visitors)
     reach = float(radius + sites.slack(radius))
     links = interruptibly(lambda: estimate_links(sites.tree, points, reach), lambda _: progress(0))
-    check_links(links, "Use a shorter distance, or the K nearest neighbours.")
+    check_links(links, "Use a shorter distance or the K nearest neighbours, and check that the layer's CRS is right.")
 
     def search(rows: slice) -> _Block:
         found = cKDTree(points[rows]).sparse_distance_matrix(sites.tree, reach, output_type="ndarray")
@@ -76,13 +76,20 @@ def estimate_links(tree: cKDTree, points: Floats, radius: float) -> float:
     return float(cKDTree(sample).count_neighbors(tree, radius)) * len(points) / len(sample)
 
 
-def automatic_band(sites: Sites, progress: Progress) -> float:
+def everyone(sites: Sites, progress: Progress, visitors: Floats | None = None) -> Weights:
+    """Equal weights on all the other features, for a group too small to choose from."""
+    return within(sites, 2 * float(np.ptp(_with_visitors(sites, visitors), axis=0).sum()), progress, visitors)
+
+
+def automatic_band(groups: Sequence[Sites], progress: Progress) -> float:
     """The shortest distance that gives every feature a neighbour, leaving out features far more remote than most."""
-    if len(sites) == 1:
+    spread = [sites for sites in groups if len(sites) > 1]
+    if not spread:
         return 0.0
-    gaps = interruptibly(lambda: sites.tree.query(sites.points, [2], workers=-1)[0][:, 0], progress)
+    nearest_of_each = in_threads(lambda sites: sites.tree.query(sites.points, [2], workers=-1)[0], spread, progress)
+    gaps, is_alone = np.vstack(nearest_of_each)[:, 0], np.concatenate([sites.counts == 1 for sites in spread])
     remote = (np.quantile(gaps, [0.95, 0.99], method="lower") * [20, 5]).min()
-    return float(gaps[(sites.counts == 1) & (gaps <= remote)].max(initial=0))
+    return float(gaps[is_alone & (gaps <= remote)].max(initial=0))
 
 
 def _with_visitors(sites: Sites, visitors: Floats | None) -> Floats:

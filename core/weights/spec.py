@@ -30,6 +30,7 @@ class Neighbours:
     - `path`: the weights file, which is joined to the features by their locations' ids.
     - `id_field`: the field that holds those ids, for Apply Model to find in a layer.
     - `use_file_values`: take a GWT file's values as weights. Otherwise its links count alike.
+    - `group_field`: the field that holds the locations' groups, for Apply Model likewise. With it, they are required.
     """
 
     kind: Kind = "nearest"
@@ -41,6 +42,7 @@ class Neighbours:
     path: str | None = None
     id_field: str | None = None
     use_file_values: bool = False
+    group_field: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -70,6 +72,9 @@ class Neighbours:
         return not (self.by_count or self.by_contact or self.kind == "file")
 
     def __str__(self) -> str:
+        return self._in_words() + (f" with the same '{self.group_field}'" if self.group_field else "")
+
+    def _in_words(self) -> str:
         if self.kind == "file":
             return f"the neighbours listed in {Path(self.path or '').name}"
         if self.by_contact:

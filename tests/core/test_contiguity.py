@@ -69,3 +69,26 @@ def test_real_polygons_agree_with_libpysal(name, kind):
 def test_a_placeholder_vertex_is_refused():
     with pytest.raises(InputError, match="too large to be real"):
         touching([*squares(), shapely.Polygon([(0, 0), (1, 0), (-3.4e38, -3.4e38)])])
+
+
+def comb(teeth, *, up):
+    """Teeth that are 10 wide and end in points on the line y = 0."""
+    outline = [(5.0 * step, 8.0 * (step % 2 == 0)) for step in range(2 * teeth + 1)] + [(10.0 * teeth, 20), (0, 20)]
+    return shapely.Polygon(np.array(outline) * [1, 1 if up else -1])
+
+
+@pytest.mark.parametrize("teeth", [1, 2, 30])
+@pytest.mark.parametrize("shift", [0, 0.02, -0.02])
+def test_polygons_that_meet_only_at_corners_are_not_rook_neighbours(teeth, shift):
+    upper, lower = comb(teeth, up=True), shapely.transform(comb(teeth, up=False), lambda xy: xy + [0, shift])
+    shapes = [upper, lower, box(0, 20, 10, 30), box(0, -30, 10, -20)]
+    assert touching(shapes, "rook") == {(0, 2), (1, 3)}
+    assert touching(shapes, "queen") == {(0, 1), (0, 2), (1, 3)}
+
+
+def test_borders_of_very_short_edges_and_borders_that_cross_are_stretches():
+    finely_drawn = shapely.segmentize([box(0, 0, 10, 10), box(10.02, 0.013, 20, 10)], 0.04)
+    assert touching(finely_drawn, "rook") == {(0, 1)}
+    bulging = shapely.Polygon([(10, 0), (8, 5), (10, 10), (20, 10), (20, 0)])
+    assert touching([box(0, 0, 10, 10), bulging], "rook") == {(0, 1)}
+    assert touching([box(0, 0, 10, 10), box(9, 3, 20, 7)], "rook") == {(0, 1)}

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...base.arrays import Array, Flags, Floats, Ints
+from ...base.arrays import Array, Flags, Ints
 from ...base.libraries import require
 from ...base.limits import check_links
-from ...base.progress import Progress, in_threads, interruptibly, part, slices
+from ...base.progress import Progress, interruptibly, part
 from ...data.locations import Shapes, check_coordinates
 from ...data.sites import rounding_of
 from ..graph import Weights
+from .edges import REMEDY, Edges, EdgeSearch
 
 DEFAULT_TOLERANCE = 0.05
-_REMEDY = "Many shapes lie on top of each other. Remove the duplicates, or use the K nearest neighbours."
 
 
 class _Outlines(NamedTuple):
@@ -30,12 +30,6 @@ class _Outlines(NamedTuple):
     owner: Ints
     starts_edge: Flags
     inside_on_left: Flags | None  # None for lines
-
-
-class _Edges(NamedTuple):
-    start: Array
-    end: Array
-    owner: Ints
 
 
 def contiguity_weights(shapes: Shapes, queen: bool, tolerance: float | None, progress: Progress) -> Weights:
@@ -49,10 +43,12 @@ def contiguity_weights(shapes: Shapes, queen: bool, tolerance: float | None, pro
     reach = max(reach, rounding_of(outlines.vertex))
     queen = queen or outlines.inside_on_left is None
     exact, loose = interruptibly(lambda: _shared_exactly(outlines, queen, count), part(progress, 0.3, 0.6))
-    near = _near_each_other(
-        shapely, _across_the_seam(loose, shapes.world_width, reach), queen, reach, part(progress, 0.6, 1)
-    )
-    first, second = np.hstack([exact, near])
+    first, second = exact
+    if len(loose.owner):
+        edges = _across_the_seam(loose, shapes.world_width, reach)
+        search = EdgeSearch(shapely, edges, shapes.wkb, reach, part(progress, 0.6, 1))
+        near = search.touching() if queen else search.bordering(known=first.astype(np.int64) * count + second)
+        first, second = np.hstack([exact, np.divmod(near, count)])
     return Weights.from_links(np.arange(count), np.append(first, second), np.append(second, first))
 
 
@@ -82,7 +78,7 @@ def _outlines(shapely: Any, wkb: Array) -> tuple[_Outlines, float]:
     return _Outlines(vertex, owner[ring], starts_edge, inside_on_left), usual_size
 
 
-def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints, _Edges]:
+def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints, Edges]:
     """The pairs that share a vertex or an edge exactly, and the edges with nothing on their other side."""
     point = _first_places(_hashed(outlines.vertex))
     if (outlines.vertex[point] != outlines.vertex).any():  # two points share a hash; they sort several times slower
@@ -92,11 +88,11 @@ def _shared_exactly(outlines: _Outlines, queen: bool, count: int) -> tuple[Ints,
     edge = _first_places(np.minimum(start, end) * len(point) + np.maximum(start, end))
     shared, owner = (point, outlines.owner) if queen else (edge, outlines.owner[at])
     has = sparse.csr_array((np.ones(len(shared), dtype=np.float32), (shared, owner)), shape=(len(point), count))
-    check_links(float((np.diff(has.indptr).astype(float) ** 2).sum()) / 4, _REMEDY)
+    check_links(float((np.diff(has.indptr).astype(float) ** 2).sum()) / 4, REMEDY)
     if outlines.inside_on_left is not None:
         side = np.where(outlines.inside_on_left[at] == (start < end), 1, -1)
         at = at[np.bincount(edge, side)[edge] != 0]
-    loose = _Edges(outlines.vertex[at], outlines.vertex[at + 1], outlines.owner[at])
+    loose = Edges(outlines.vertex[at], outlines.vertex[at + 1], outlines.owner[at])
     return np.array(sparse.triu(has.T @ has, 1).nonzero()), loose
 
 
@@ -120,65 +116,10 @@ def _first_places(values: Array) -> Ints:
     return places
 
 
-def _across_the_seam(edges: _Edges, world_width: float | None, reach: float) -> _Edges:
+def _across_the_seam(edges: Edges, world_width: float | None, reach: float) -> Edges:
     """Repeat the edges on the map's east border at its west border."""
     if world_width is None:
         return edges
     east = np.maximum(edges.start.real, edges.end.real) >= world_width / 2 - reach
-    moved = _Edges(edges.start[east] - world_width, edges.end[east] - world_width, edges.owner[east])
-    return _Edges(*(np.concatenate(pair) for pair in zip(edges, moved)))
-
-
-def _near_each_other(shapely: Any, edges: _Edges, queen: bool, reach: float, progress: Progress) -> Ints:
-    """The pairs whose edges come within `reach`; for rook, at places too far apart to be one corner."""
-    if not len(edges.owner):
-        return np.zeros((2, 0), dtype=int)
-    ends = np.column_stack([edges.start, edges.end]).view(float).reshape(-1, 2, 2)
-    tree = interruptibly(lambda: shapely.STRtree(shapely.linestrings(ends)), lambda _: progress(0))
-    padded = np.stack([ends.min(axis=1) - reach, ends.max(axis=1) + reach], axis=1)
-    owners = int(edges.owner.max()) + 1
-
-    def contacts(rows: slice) -> tuple[Ints, Array]:
-        mine, theirs = tree.query(shapely.linestrings(padded[rows]))
-        mine += rows.start
-        once = edges.owner[mine] < edges.owner[theirs]
-        mine, theirs = mine[once], theirs[once]
-        which, place = _contacts(edges.start[mine], edges.end[mine], edges.start[theirs], edges.end[theirs], reach)
-        corners = np.column_stack([place.real, place.imag, -place.real, -place.imag])
-        return _boxes(edges.owner[mine[which]] * owners + edges.owner[theirs[which]], corners[:, : 0 if queen else 4])
-
-    sample = padded[:: max(1, len(padded) // 200)]
-    crowding = tree.query(shapely.linestrings(sample)).shape[1] / len(sample)
-    check_links(crowding * len(padded) / 2, _REMEDY)
-    found = in_threads(contacts, list(slices(len(padded), max(1, int(300_000 / crowding)))), progress)
-    pairs, box = _boxes(*(np.concatenate(column) for column in zip(*found)))
-    if not queen:
-        pairs = pairs[np.hypot(box[:, 0] + box[:, 2], box[:, 1] + box[:, 3]) > 3 * reach]
-    return np.array(np.divmod(pairs, owners))
-
-
-def _boxes(pair: Ints, corners: Floats) -> tuple[Ints, Floats]:
-    """Each distinct pair, with the least of each column among its rows."""
-    order = np.argsort(pair)
-    pairs, starts = np.unique(pair[order], return_index=True)
-    return pairs, np.minimum.reduceat(corners[order], starts) if corners.size else corners[: len(pairs)]
-
-
-def _contacts(a: Array, b: Array, c: Array, d: Array, reach: float) -> tuple[Ints, Array]:
-    """Where each edge ab meets its edge cd: at an end within `reach` of the other edge, or where they cross."""
-    which, place = [], []
-    for end, edge in ((a, (c, d)), (b, (c, d)), (c, (a, b)), (d, (a, b))):
-        near = np.flatnonzero(_distance_to_edge(end, *edge) <= reach)
-        which.append(near)
-        place.append(end[near])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        slant = ((b - a).conj() * (d - c)).imag
-        along_ab, along_cd = ((c - a).conj() * (d - c)).imag / slant, ((c - a).conj() * (b - a)).imag / slant
-    parallel = np.abs(slant) <= 1e-9 * np.abs(b - a) * np.abs(d - c)
-    cross = np.flatnonzero(~parallel & (along_ab > 0) & (along_ab < 1) & (along_cd > 0) & (along_cd < 1))
-    return np.concatenate([*which, cross]), np.concatenate([*place, a[cross] + along_ab[cross] * (b - a)[cross]])
-
-
-def _distance_to_edge(point: Array, start: Array, end: Array) -> Floats:
-    along = np.clip(((point - start) / (end - start)).real, 0, 1)
-    return np.asarray(np.abs(point - start - along * (end - start)))
+    moved = Edges(edges.start[east] - world_width, edges.end[east] - world_width, edges.owner[east])
+    return Edges(*(np.concatenate(pair) for pair in zip(edges, moved)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,37 @@ from scipy.spatial import ConvexHull, Delaunay, QhullError, cKDTree
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError
 from ...base.limits import check_links
-from ...base.progress import Progress, interruptibly, slices
+from ...base.progress import Progress, in_threads, slices
 from ...data.sites import Sites
 from ..graph import Weights
+from .gaps import Towns, reach_of_company
 
 _CANDIDATES = 60
 
 
 def voronoi_weights(sites: Sites, queen: bool, progress: Progress, visitors: Floats | None = None) -> Weights:
-    """Equal weights on the features in the same or a touching cell. Each visitor is placed among the sites alone."""
+    """Equal weights on the features in the same or a touching cell, unless a wide gap lies between them.
+
+    Each visitor is placed among the sites alone, and belongs to the town of the nearest.
+    """
     if len(sites) == 1:
         raise InputError("All the features are at the same location, so they have no Voronoi cells. Check the layer.")
-    cell, source, target = interruptibly(lambda: _touching_cells(sites.points, queen), progress)
+    steps: list[Callable[[], Any]] = [lambda: _touching_cells(sites.points, queen), lambda: reach_of_company(sites)]
+    (cell, first, second), reach = in_threads(lambda step: step(), steps, progress)
+    lengths = np.linalg.norm(sites.points.take(first, axis=0) - sites.points.take(second, axis=0), axis=1)
+    towns = Towns.of(reach, first, second, lengths)
+    if len(towns.too_long) > 1:
+        first, second = np.array([first, second])[:, ~towns.are_parted(first, second, lengths)]
     site, site_count = cell[sites.of_feature], int(cell.max()) + 1
     stacks = np.flatnonzero(np.bincount(site) > 1)
-    sources, targets = [source, stacks], [target, stacks]
+    sources, targets = [cell[first], cell[second], stacks], [cell[second], cell[first], stacks]
     if visitors is not None:
         for row in slices(len(visitors), 1, progress):
-            near = np.atleast_1d(sites.tree.query(visitors[row.start], min(_CANDIDATES, len(sites)))[1])
-            local, source, target = _touching_cells(np.vstack([sites.points[near], visitors[row]]), queen)
-            touched = np.isin(local[:-1], [local[-1], *target[source == local[-1]]])
+            lengths, near = sites.tree.query(visitors[row.start], min(_CANDIDATES, len(sites)))
+            local, first, second = _touching_cells(np.vstack([sites.points[near], visitors[row]]), queen)
+            ends = local[np.array([first, second])]
+            touched = np.isin(local[:-1], [local[-1], *ends[::-1][ends == local[-1]]])
+            touched &= ~towns.are_parted(near[0], near, lengths)
             targets.append(cell[near[touched]])
             sources.append(np.full(touched.sum(), site_count + row.start))
         site = np.concatenate([site, site_count + np.arange(len(visitors))])
@@ -39,13 +51,13 @@ def voronoi_weights(sites: Sites, queen: bool, progress: Progress, visitors: Flo
 
 
 def _touching_cells(points: Floats, queen: bool) -> tuple[Ints, Ints, Ints]:
-    """Each point's cell, and the pairs of cells that touch, both ways round."""
+    """Each point's cell, and the pairs of points whose cells touch."""
     flat = _flatten(points)
     try:
         mesh: Any = Delaunay(flat) if flat.shape[1] == 2 else ConvexHull(flat)
     except QhullError:  # too few points, or all on one line: the cells are strips
         order = np.argsort(flat[:, np.ptp(flat, axis=0).argmax()])
-        return np.arange(len(flat)), np.append(order[:-1], order[1:]), np.append(order[1:], order[:-1])
+        return np.arange(len(flat)), order[:-1], order[1:]
     triangles, across = mesh.simplices, mesh.neighbors
     # Qhull leaves out a point that it cannot tell from another; the two share a cell.
     meshed = np.flatnonzero(np.bincount(triangles.ravel(), minlength=len(flat)))
@@ -66,7 +78,7 @@ def _touching_cells(points: Floats, queen: bool) -> tuple[Ints, Ints, Ints]:
         first, second = sparse.triu(meets @ meets.T, 1).nonzero()
     else:
         first, second = np.roll(triangles, 1, axis=1)[~same_corner], np.roll(triangles, 2, axis=1)[~same_corner]
-    return cell, cell[np.append(first, second)], cell[np.append(second, first)]
+    return cell, first, second
 
 
 def _flatten(points: Floats) -> Floats:
