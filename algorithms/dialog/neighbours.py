@@ -103,6 +103,19 @@ def add_weights(algorithm: QgsProcessingAlgorithm, *, k: int = 8, default: Kind 
         help="Off, a GWT's links count equally, because GeoDa stores distances there. Other formats' values are always "
         "weights.",
     )
+    add_group_field(algorithm)
+
+
+def add_group_field(algorithm: QgsProcessingAlgorithm, *, if_empty: str = "") -> None:
+    params.add_fields(
+        algorithm,
+        "GROUP_FIELD",
+        "Group field, for repeated places",
+        several=False,
+        optional=True,
+        rare=True,
+        help=f"Features are neighbours only if they are equal in this field, such as the year. {if_empty}".strip(),
+    )
 
 
 def read_weights(call: Call, *, from_file: bool = False) -> Neighbours:
@@ -119,4 +132,5 @@ def read_weights(call: Call, *, from_file: bool = False) -> Neighbours:
         path=call.file("WEIGHTS_FILE") if kind == "file" else None,
         id_field=call.field("ID_FIELD") if kind == "file" else None,
         use_file_values=call.flag("USE_FILE_VALUES"),
+        group_field=call.field("GROUP_FIELD"),
     )

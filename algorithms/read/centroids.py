@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 from qgis.core import Qgis, QgsAbstractGeometryTransformer, QgsGeometry
@@ -11,6 +12,7 @@ from ...core.base.arrays import BLOCK_CELLS, Array, Flags, Floats, Ints
 from ...core.base.libraries import MissingLibraryError, require
 from ...core.base.progress import Progress, in_threads, slices
 from ...core.data.locations import FARTHEST
+from ...core.data.strays import body_centroids, in_main_body
 
 _POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
 _POINT_TYPES = (1, 1001, 2001, 3001, 0x80000001)  # with Z, M, both, and the older spelling of Z
@@ -91,7 +93,7 @@ def _ordinary_centroids(wkb: Array, world_width: float | None, progress: Progres
     def find(rows: slice) -> Floats:
         with np.errstate(invalid="ignore"):
             shapes = shapely.from_wkb(straight[rows], on_invalid="ignore")
-            box, xy = shapely.bounds(shapes), shapely.bounds(shapely.centroid(shapes))[:, :2]
+            box, xy = shapely.bounds(shapes), body_centroids(shapely, shapes)
             is_ordinary = ((box[:, :2] <= xy) & (xy <= box[:, 2:])).all(axis=1)
             if world_width:
                 is_ordinary &= (box[:, 2] - box[:, 0] <= world_width / 2) & (xy[:, 0] <= world_width / 2)
@@ -108,12 +110,24 @@ def _centroid(wkb: bytes, world_width: float | None) -> tuple[float, float]:
     if world_width and box.width() > world_width / 2:
         geometry = _mended_at_antimeridian(geometry, world_width)
         box = geometry.boundingBox()
-    centre = geometry.centroid()
+    centre = _main_body(geometry).centroid()
     point = box.center() if centre.isEmpty() else centre.asPoint()
     if not box.contains(point):  # the lobes of a bow-tie can throw a centroid far out
         point = box.center()
     x = point.x()
     return (x - world_width if world_width and x > world_width / 2 else x), point.y()
+
+
+def _main_body(geometry: QgsGeometry) -> QgsGeometry:
+    """A polygon without its small, remote parts."""
+    if geometry.type() != Qgis.GeometryType.Polygon or geometry.constGet().partCount() < 2:
+        return geometry
+    parts = [part for part in geometry.asGeometryCollection() if not part.isEmpty()]
+    boxes = [
+        (box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum()) for box in map(QgsGeometry.boundingBox, parts)
+    ]
+    kept = in_main_body(np.zeros(len(parts), dtype=int), np.array([part.area() for part in parts]), np.array(boxes))
+    return geometry if kept.all() else QgsGeometry.collectGeometry(list(compress(parts, kept)))
 
 
 def _mended_at_antimeridian(geometry: QgsGeometry, world_width: float) -> QgsGeometry:

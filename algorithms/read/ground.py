@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from contextlib import suppress
 
 import numpy as np
 from qgis.core import (
@@ -29,7 +30,7 @@ class Ground:
     """How one CRS is measured: in its plane where that is true to about 1%, and otherwise on the sphere."""
 
     def __init__(self, crs: QgsCoordinateReferenceSystem, transforms: QgsCoordinateTransformContext) -> None:
-        self.crs = crs
+        self.crs, self.transforms = crs, transforms
         # The CRS's own longitude and latitude, which takes no datum shift and so no grid files.
         geographic = crs.toGeographicCrs()
         in_grads = '"grad"' in geographic.toWkt()
@@ -64,6 +65,35 @@ class Ground:
                 f"Some features lie outside what {self.crs.userFriendlyIdentifier()} can map. Check the layer's CRS."
             )
         return onto_sphere(degrees)
+
+    def zero_points(self, layer_crs: QgsCoordinateReferenceSystem) -> set[tuple[float, float]]:
+        """Where a point at 0,0 ends up: in the layer's own CRS, or in degrees before the layer was projected."""
+        if not self._is_on_earth:
+            return {(0, 0)}
+        spots = set()
+        for crs in (layer_crs, QgsCoordinateReferenceSystem("EPSG:4326")):
+            with suppress(QgsCsException):
+                spot = QgsCoordinateTransform(crs, self.crs, self.transforms).transform(QgsPointXY(0, 0))
+                spots.add((spot.x(), spot.y()))
+        return spots
+
+    def check_not_degrees(self, extent: QgsRectangle, layer: str) -> None:
+        """Refuse longitude and latitude that are labelled with a projection."""
+        if self.crs.isGeographic() or not self._is_on_earth or not could_be_degrees(extent) or _is_like_a_site(extent):
+            return
+        middle, area = extent.center(), self.crs.bounds()
+        longitude, latitude = self._degrees(np.array([[middle.x(), middle.y()]]))[0]
+        if area.isEmpty():  # a custom CRS
+            is_misplaced = self.crs.projectionAcronym() == "utm"
+        else:
+            is_regional = area.width() < 180
+            is_misplaced = not area.contains(longitude, latitude) or (is_regional and area.contains(middle))
+        if is_misplaced or np.hypot(longitude, latitude) < 0.1:
+            raise InputError(
+                f"The CRS of '{layer}' seems wrong: it is {self.crs.userFriendlyIdentifier()}, but the coordinates "
+                f"({extent.toString(2)}) look like degrees, which would give wrong distances. Assign the real CRS "
+                "(EPSG:4326 for longitude and latitude); do not reproject."
+            )
 
     def _degrees(self, xy: Floats) -> Floats:
         # As one line, so that QGIS transforms all the points in one call.
@@ -103,13 +133,25 @@ class Ground:
         return float(east - west) if abs(east + west) < 1 < east else None
 
 
+def could_be_degrees(extent: QgsRectangle) -> bool:
+    return bool(QgsRectangle(-180.001, -90.001, 360.001, 90.001).contains(extent))
+
+
+def _is_like_a_site(extent: QgsRectangle) -> bool:
+    """A site's own grid is often given a projection at random. It lies at its origin, or on round numbers."""
+    if extent.xMinimum() < -90 and extent.width() > max(200, 1.5 * extent.height()):  # the world
+        return False
+    sides = extent.xMinimum(), extent.yMinimum(), extent.xMaximum(), extent.yMaximum()
+    is_at_origin = extent.distance(QgsPointXY(0, 0)) <= np.hypot(extent.width(), extent.height()) / 2
+    return bool(is_at_origin) or all(side % 0.5 == 0 for side in sides)
+
+
 def check_unknown_crs(extent: QgsRectangle, layer: str) -> str:
     """Refuse a layer without a CRS that looks like degrees; otherwise say how it is measured."""
     x, y = (extent.xMinimum(), extent.xMaximum()), (extent.yMinimum(), extent.yMaximum())
-    could_be_degrees = x[0] >= -180 and x[1] <= 360 and y[0] >= -90 and y[1] <= 90
     # A plot or a drawing starts at the origin, where on the Earth there is only sea.
     starts_at_origin = all(abs(low) <= 0.1 * (high - low) for low, high in (x, y))
-    if could_be_degrees and not starts_at_origin:
+    if could_be_degrees(extent) and not starts_at_origin:
         raise InputError(
             f"The layer '{layer}' has no CRS, and its coordinates look like degrees, which would give wrong distances. "
             "Set its CRS (EPSG:4326 for longitude and latitude)."

@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cache
 
 import numpy as np
 from qgis.core import Qgis, QgsFeature, QgsField
 
-from ...core.base.arrays import Array, Flags, Floats, Ints
+from ...core.base.arrays import Flags, Floats, Ints
 from ...core.base.errors import InputError, listing
 from ...core.base.progress import Progress
 from ...core.data.categories import Categories, read_categories
-from ...core.data.locations import Locations, Shapes, as_locations
+from ...core.data.groups import as_groups
+from ...core.data.locations import Locations, as_locations
 from ...core.data.numbers import read_numbers
 from ...core.weights.spec import Neighbours
 from ..run.call import Call
 from .bulk import RawColumn
-from .centroids import centroids, has_extent, has_geometry, straightened
+from .geometry import Geometry
 from .ground import Ground, check_unknown_crs
 from .keys import id_field_of_file
+from .repeats import check_repeats
 from .sources import Rows, Source, source_of
 
 _LARGEST = 1e100
@@ -39,7 +40,7 @@ class Place(Enum):
 class Needs:
     """What an analysis wants of a layer. A feature may lack its `target`, and still be used.
 
-    A `rule` for neighbours adds what it needs: the locations, or the ids that a weights file lists.
+    A `rule` for neighbours adds what it needs: the locations, or the ids that a weights file lists, and the groups.
     """
 
     numbers: Sequence[str] = ()
@@ -48,10 +49,15 @@ class Needs:
     rule: Neighbours | None = None
     place: Place = Place.NO
     id_field: str | None = None
+    group_field: str | None = None
+
+    @property
+    def finds_neighbours(self) -> bool:
+        return self.place is Place.YES and (self.rule is None or self.rule.kind != "file")
 
     @property
     def fields(self) -> list[str]:
-        return list(filter(None, [*self.numbers, *self.categories, self.target, self.id_field]))
+        return list(filter(None, [*self.numbers, *self.categories, self.target, self.id_field, self.group_field]))
 
 
 @dataclass(frozen=True)
@@ -113,16 +119,25 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     target = read_categories(raw[needs.target], needs.target) if needs.target else None
     geometry = None
     if ground is not None and rows.wkb is not None:
-        geometry = _Geometry(source, rows.wkb, ground, lambda _: progress(1))
+        geometry = Geometry(source, rows.wkb, ground, lambda _: progress(1))
+        call.warn(*geometry.warnings)
+    groups = read_categories(raw[needs.group_field], needs.group_field) if needs.group_field else None
 
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
+    if groups is not None:
+        lacking[f"'{groups.name}'"] = groups.codes < 0
     if geometry is not None and needs.place is Place.YES:
         lacking["location"] = ~geometry.is_present
     used = _usable(call, source, lacking, len(rows.ids))
 
     locations = _locations(call, geometry, used, needs.place, like)
     locations.used_rows = used
+    if groups is not None:
+        locations.groups = as_groups(groups[used], len(locations))
+    elif needs.finds_neighbours and like is None:
+        by_contact = needs.rule is not None and needs.rule.by_contact
+        check_repeats(source, rows.ids[used], locations, by_contact=by_contact, target=needs.target, progress=progress)
     if needs.id_field:
         ids = raw[needs.id_field]
         locations.ids = np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, dtype=object)[used]
@@ -144,6 +159,7 @@ def _with_what_the_rule_needs(needs: Needs, source: Source, progress: Progress) 
     rule = needs.rule
     if rule is None:
         return needs
+    needs = replace(needs, group_field=rule.group_field)
     if rule.kind == "file":
         return replace(needs, id_field=rule.id_field or id_field_of_file(source, rule.path or "", progress))
     return replace(needs, place=Place.YES)
@@ -175,46 +191,19 @@ def _numbers(raw: Mapping[str, RawColumn], names: Sequence[str], count: int, pro
     return values
 
 
-def _locations(call: Call, geometry: _Geometry | None, used: Flags, place: Place, like: Table | None) -> Locations:
+def _locations(call: Call, geometry: Geometry | None, used: Flags, place: Place, like: Table | None) -> Locations:
     count = int(used.sum())
     if geometry is None:
         return as_locations(None, count)
-    locations = geometry.locations(used, like, are_needed=place is Place.YES)
+    on_sphere = like.locations.on_sphere if like and like.ground else None
+    locations = geometry.locations(used, on_sphere, are_needed=place is Place.YES)
     if place is Place.YES:
         return locations
     try:
-        return Locations(count, locations.points.view)
+        return Locations(count, locations.points)
     except InputError as error:
         call.warn(f"The features' locations are not used. {error}")
         return as_locations(None, count)
-
-
-class _Geometry:
-    """The centroids of lines and polygons are found only if something asks for them."""
-
-    def __init__(self, source: Source, wkb: Array, ground: Ground, progress: Progress) -> None:
-        self._source, self._wkb, self._ground = source, wkb, ground
-        self._xy = cache(lambda: centroids(wkb, ground.world_width, progress))
-        self._has_shapes = has_extent(wkb)
-        self.is_present = has_geometry(wkb) if self._has_shapes else ~np.isnan(self._xy()[:, 0])
-
-    def xy(self, used: Flags) -> Floats:
-        return self._xy() if used.all() else self._xy()[used]
-
-    def locations(self, used: Flags, like: Table | None, are_needed: bool) -> Locations:
-        ground, shapes = self._ground, None
-        if self._has_shapes and are_needed:
-            shapes = Shapes(straightened(self._wkb[used]), ground.metres_per_unit, ground.world_width)
-
-        def points() -> Floats:
-            xy = self.xy(used)
-            if are_needed and np.isnan(xy).any():
-                raise InputError(
-                    f"Some geometries in '{self._source.name}' have invalid coordinates. Run Fix Geometries first."
-                )
-            return ground.points(xy, like.locations.on_sphere if like and like.ground else None)
-
-        return Locations(int(used.sum()), points, shapes)
 
 
 def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Ground | None:

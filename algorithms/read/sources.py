@@ -128,6 +128,14 @@ class Source:
             found += batch
         return found
 
+    def attributes(self, ids: Ints, progress: Progress) -> dict[str, list[Any]]:
+        """Every field of a few features."""
+        request = QgsFeatureRequest().setFilterFids(ids.tolist()).setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        features = self._source.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
+        found = {feature.id(): feature.attributes() for feature in features}
+        rows = [found.get(each, [None] * len(self.fields)) for each in ids.tolist()]
+        return {name: _plain(list(column), progress) for name, column in zip(self.fields.names(), zip(*rows))}
+
     def _wkb(self, features: list[QgsFeature], crs: QgsCoordinateReferenceSystem | None, progress: Progress) -> Array:
         transform = crs and QgsCoordinateTransform(self.crs, crs, self._call.context.transformContext())
         wkb = np.empty(len(features), dtype=object)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...core.base.errors import Caveat
 from ...core.report.blocks import Report
 from ..read.reading import Table
 from ..run.call import Call
@@ -34,9 +35,10 @@ def report(call: Call, table: Table, found: Report) -> None:
     def write(path: Path) -> None:
         from ...core.report.render import as_html
 
-        page = as_html(
-            replace(found, warnings=call.warnings), subject=table.source.name, progress=call.progress(94, 99)
-        )
+        caveats = [warning for warning in call.warnings if isinstance(warning, Caveat)]
+        notes = [warning for warning in call.warnings if warning not in caveats]
+        whole = replace(found, opening=" ".join([*caveats, found.opening]), warnings=notes)
+        page = as_html(whole, subject=table.source.name, progress=call.progress(94, 99))
         path.write_text(page, encoding="utf-8", errors="replace")
 
     write_document(call, "REPORT", write)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Flags, Floats, Ints, as_columns
-from ..base.errors import InputError
+from ..base.errors import InputError, counted
 from ..base.libraries import require
 from .groups import GroupsLike, as_groups, end_to_end, rows_by_code
 from .sites import Sites
+from .strays import at_placeholder, body_centroids
 
 EARTH_RADIUS = 6_371_008.8
 FARTHEST = 1e11  # a coordinate beyond this is a placeholder, and would drown all real distances in rounding
@@ -60,7 +61,7 @@ class Locations:
         - `ids`: what a weights file calls each feature.
         - `groups`: a label for each feature, such as its year. Features are neighbours only if theirs are equal.
         """
-        points = _two_columns(xy)
+        points = _two_columns(xy, 1)
         return cls(len(points), points, ids=ids, groups=groups)
 
     @classmethod
@@ -70,14 +71,14 @@ class Locations:
         - `degrees`: a row for each feature, with its longitude and then its latitude.
         - `ids`, `groups`: as for `planar`.
         """
-        points = onto_sphere(_two_columns(degrees))
+        points = onto_sphere(_two_columns(degrees, METRES_PER_DEGREE))
         return cls(len(points), points, ids=ids, groups=groups)
 
     @classmethod
     def of_shapes(
         cls, geometries: Iterable[object], *, ids: ArrayLike | None = None, groups: GroupsLike | None = None
     ) -> Locations:
-        """Lines or polygons, which stand at their centroids.
+        """Lines or polygons, which stand at their centroids. A polygon's small, remote parts do not move it.
 
         - `geometries`: shapely geometries, such as a GeoSeries, in a projection in metres.
         - `ids`, `groups`: as for `planar`.
@@ -85,7 +86,7 @@ class Locations:
         shapely = require("shapely", "reading shapes")
         shapes = np.fromiter(geometries, dtype=object)
         wkb = shapely.to_wkb(shapes)
-        return cls(len(shapes), lambda: shapely.get_coordinates(shapely.centroid(shapes)), Shapes(wkb), ids, groups)
+        return cls(len(shapes), lambda: body_centroids(shapely, shapes), Shapes(wkb), ids, groups)
 
     def __getstate__(self) -> dict[str, object]:
         """Pickle the points themselves, and neither the function that finds them nor their search trees."""
@@ -222,11 +223,16 @@ def _one_each(values: ArrayLike | None, count: int, what: str) -> Array | None:
     return column
 
 
-def _two_columns(coordinates: ArrayLike) -> Floats:
+def _two_columns(coordinates: ArrayLike, metres_per_unit: float) -> Floats:
     points = as_columns(coordinates)
     if points.shape[1] != 2:
         raise InputError("Locations need two columns: x and y.")
     check_coordinates(points)
+    if strays := int(at_placeholder(points, metres_per_unit=metres_per_unit).sum()):
+        raise InputError(
+            f"At 0,0, far from all the rest, and so without a location: {counted(strays, 'point')}. Leave those rows "
+            "out first."
+        )
     return points
 
 
