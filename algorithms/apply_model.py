@@ -74,6 +74,7 @@ class ApplyModel(Algorithm):
             rare=True,
             help="Joins the weights file to the features. If empty, the field used in training.",
         )
+        neighbours.add_group_field(self, if_empty="If empty, the field used in training.")
         params.add_outputs(self, "Predictions")
         params.add_figures(self, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
 

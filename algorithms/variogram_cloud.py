@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, override
 
 from qgis.core import Qgis
 
-from .dialog import params
+from .dialog import neighbours, params
 from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ class VariogramCloud(Algorithm):
             rare=True,
             help="Names the two ends of each line. If empty, QGIS's feature ids.",
         )
+        neighbours.add_group_field(self)
         params.add_scale(self)
         params.add_seed(self)
         params.add_outputs(self, "Variogram outliers")
@@ -98,7 +99,9 @@ class VariogramCloud(Algorithm):
         from .write.columns import Column
 
         fields = call.fields("FIELDS")
-        table = reading.read(call, reading.Needs(fields, place=reading.Place.YES, id_field=call.field("ID_FIELD")))
+        id_field, group_field = call.field("ID_FIELD"), call.field("GROUP_FIELD")
+        needs = reading.Needs(fields, place=reading.Place.YES, id_field=id_field, group_field=group_field)
+        table = reading.read(call, needs)
         result = variogram_cloud(
             table.values,
             table.locations,

@@ -63,6 +63,8 @@
 <message><source>False discovery rate</source><translation type="unfinished"/></message>
 <message><source>Fast approximation</source><translation type="unfinished"/></message>
 <message><source>Features are alike when these are. Numbers kept as text are read as numbers.</source><translation type="unfinished"/></message>
+<message><source>Features are neighbours only if they are equal in this field, such as the year.</source><translation type="unfinished"/></message>
+<message><source>Features are neighbours only if they are equal in this field, such as the year. If empty, the field used in training.</source><translation type="unfinished"/></message>
 <message><source>Features by region</source><translation type="unfinished"/></message>
 <message><source>Features that keep appearing in such pairs are flagged as outliers. The binned curve shows up to what distance nearness makes features alike.</source><translation type="unfinished"/></message>
 <message><source>Features that score higher are outliers.</source><translation type="unfinished"/></message>
@@ -95,6 +97,7 @@
 <message><source>GeoDa's GAL, GWT or KWT, ArcGIS's SWM or DBF, Matrix Market (.mtx), or Stata's text (.txt).</source><translation type="unfinished"/></message>
 <message><source>Global Moran's I</source><translation type="unfinished"/></message>
 <message><source>Gradient descent</source><translation type="unfinished"/></message>
+<message><source>Group field, for repeated places</source><translation type="unfinished"/></message>
 <message><source>Groups features with similar values into clusters, wherever they are on the map.</source><translation type="unfinished"/></message>
 <message><source>Guards against fitting noise when there are many terms.</source><translation type="unfinished"/></message>
 <message><source>HTML files (*.html)</source><translation type="unfinished"/></message>

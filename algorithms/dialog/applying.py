@@ -57,13 +57,14 @@ def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
 
 
 def _rule(call: Call, model: Model[Any]) -> Neighbours | None:
-    """The model's own, except that a weights file, or what stands in for ready-made weights, may be chosen anew."""
+    """The model's own, except that the group field and a weights file, or its stand-in, may be chosen anew."""
     if model.neighbourhood is None:
         return None
     trained = model.neighbourhood.rule
-    if trained and trained.kind != "file":
-        return trained
     rule = trained or Neighbours(use_file_values=True)
+    rule = replace(rule, group_field=call.field("GROUP_FIELD") or rule.group_field)
+    if trained and trained.kind != "file":
+        return rule
     path, id_field = call.file("WEIGHTS_FILE") or rule.path, call.field("ID_FIELD") or rule.id_field
     rule = replace(rule, kind="file", path=path, id_field=id_field)
     call.log(f"A feature's neighbours are {rule}.")

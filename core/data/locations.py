@@ -57,9 +57,10 @@ class Locations:
     def planar(cls, xy: ArrayLike, *, ids: ArrayLike | None = None, groups: GroupsLike | None = None) -> Locations:
         """Points in the plane.
 
-        - `xy`: a row for each feature, with its x and y in metres.
-        - `ids`: what a weights file calls each feature.
-        - `groups`: a label for each feature, such as its year. Features are neighbours only if theirs are equal.
+        Args:
+            xy: A row for each feature, with its x and y in metres.
+            ids: What a weights file calls each feature.
+            groups: A label for each feature, such as its year. Features are neighbours only if theirs are equal.
         """
         points = _two_columns(xy, 1)
         return cls(len(points), points, ids=ids, groups=groups)
@@ -68,8 +69,9 @@ class Locations:
     def lonlat(cls, degrees: ArrayLike, *, ids: ArrayLike | None = None, groups: GroupsLike | None = None) -> Locations:
         """Points measured on the sphere.
 
-        - `degrees`: a row for each feature, with its longitude and then its latitude.
-        - `ids`, `groups`: as for `planar`.
+        Args:
+            degrees: A row for each feature, with its longitude and then its latitude.
+            ids, groups: As for `planar`.
         """
         points = onto_sphere(_two_columns(degrees, METRES_PER_DEGREE))
         return cls(len(points), points, ids=ids, groups=groups)
@@ -80,8 +82,9 @@ class Locations:
     ) -> Locations:
         """Lines or polygons, which stand at their centroids. A polygon's small, remote parts do not move it.
 
-        - `geometries`: shapely geometries, such as a GeoSeries, in a projection in metres.
-        - `ids`, `groups`: as for `planar`.
+        Args:
+            geometries: Shapely geometries, such as a GeoSeries, in a projection in metres.
+            ids, groups: As for `planar`.
         """
         shapely = require("shapely", "reading shapes")
         shapes = np.fromiter(geometries, dtype=object)

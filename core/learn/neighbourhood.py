@@ -82,6 +82,7 @@ def _rule_to_json(rule: Neighbours) -> Json:
         "path": rule.path,
         "id_field": rule.id_field,
         "use_file_values": bool(rule.use_file_values),
+        "group_field": rule.group_field,
     }
 
 
@@ -96,6 +97,7 @@ def _rule_from_json(saved: Saved) -> Neighbours:
         path=saved.optional("path", saved.text),
         id_field=saved.optional("id_field", saved.text),
         use_file_values=saved.value("use_file_values", bool),
+        group_field=saved.optional("group_field", saved.text) if "group_field" in saved.content else None,
     )
 
 

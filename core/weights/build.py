@@ -10,14 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Floats, Ints
-from ..base.errors import Caveat, InputError, counted
+from ..base.errors import InputError, counted
 from ..base.progress import Progress, part, silent
 from ..data.categories import Categories
 from ..data.locations import Locations, LocationsLike, as_locations
 from . import search
+from .caveats import band_caveats, stack_caveats
 from .graph import Weights
 from .groups import small_group_notes, within_groups
-from .join import check_can_join_reference, file_weights
+from .join import check_keyed_on_ids, file_weights
 from .spec import Kernel, Neighbours
 from .touching.contiguity import contiguity_weights
 from .touching.voronoi import voronoi_weights
@@ -54,12 +55,13 @@ def build_weights(
 ) -> Weights:
     """Row-standardised weights for these locations.
 
-    - `locations`: `Locations`, or x and y in metres. Ready-made weights need none.
-    - `neighbours`: a `Neighbours` rule, by default the 8 nearest. Or ready-made weights with rows in the order of the
-      features: `Weights`, a libpysal `Graph` or `W`, or a square matrix. Those are used as they are, whatever the
-      locations' groups.
-    - `count`: the number of features that the weights must cover.
-    - `progress`: is called with the fraction done, and may raise to cancel.
+    Args:
+        locations: `Locations`, or x and y in metres. Ready-made weights need none.
+        neighbours: A `Neighbours` rule, by default the 8 nearest. Or ready-made weights with rows in the order of the
+            features: `Weights`, a libpysal `Graph` or `W`, or a square matrix. Those are used as they are, whatever the
+            locations' groups.
+        count: The number of features that the weights must cover.
+        progress: Called with the fraction done. It may raise to cancel.
     """
     neighbours = Neighbours() if neighbours is None else neighbours
     if isinstance(neighbours, Neighbours):
@@ -81,14 +83,14 @@ def weights_by_rule(
         raise InputError(
             f"With {counted(len(locations), 'usable feature')} there are no neighbours. Use more features."
         )
-    rule = _with_group_field(rule, locations, visitors)
+    rule = with_group_field(rule, locations, visitors)
     if rule.by_distance:
         rule, progress = with_distance(rule, locations, part(progress, 0, 0.1)), part(progress, 0.1, 1)
     if locations.groups is None or rule.kind == "file":
         weights = _among(locations, rule, progress, visitors)
     else:
         weights = _among_groups(locations, locations.groups, rule, progress, visitors)
-    caveats = () if visitors is not None else _caveats(weights, locations, rule)
+    caveats = band_caveats(rule, locations) + stack_caveats(weights.share_at_own_spot())
     return replace(weights, rule=rule, notes=caveats + weights.notes)
 
 
@@ -98,20 +100,6 @@ def with_distance(rule: Neighbours, locations: Locations, progress: Progress) ->
         return rule
     straight = search.automatic_band([group.sites for _, group in locations.by_group()], progress)
     return replace(rule, distance=float(locations.metres(np.asarray(straight))))
-
-
-def band_caveat(rule: Neighbours) -> Caveat:
-    return Caveat(
-        f"The band of {rule.distance or 0:,.6g} m links every feature to every other. Either it is too long, or the "
-        "layer's CRS seems wrong, as when degrees are labelled as metres."
-    )
-
-
-def stack_caveat(share: float) -> Caveat:
-    return Caveat(
-        f"Most neighbours share the spot: {share:.0%} of them stand at the very place of the feature itself, so this "
-        "mostly compares each place with itself. If the rows are repeats, such as years, set the group field."
-    )
 
 
 def link_metres(weights: Weights, locations: Locations) -> Floats:
@@ -136,7 +124,7 @@ def check_islands(weights: Weights) -> None:
         )
 
 
-def _with_group_field(rule: Neighbours, locations: Locations, visitors: Locations | None) -> Neighbours:
+def with_group_field(rule: Neighbours, locations: Locations, visitors: Locations | None) -> Neighbours:
     """The rule names the groups, so that a model remembers to ask for them."""
     groups = [each.groups for each in (locations, visitors) if each is not None]
     name = rule.group_field or next((each.name for each in groups if each), None)
@@ -178,22 +166,6 @@ def _among_groups(
     return replace(weights, notes=weights.notes + (small_group_notes(groups, rule.k) if rule.by_count else ()))
 
 
-def _caveats(weights: Weights, locations: Locations, rule: Neighbours) -> tuple[str, ...]:
-    """Neighbours that say little about what is near what."""
-    caveats: list[str] = []
-    if rule.by_distance and rule.distance:
-        groups = [len(group.sites) for _, group in locations.by_group()]
-        if max(groups) > 2 and weights.matrix.nnz >= sum(sites * (sites - 1) for sites in groups):
-            possible = sum(len(rows) * (len(rows) - 1) for rows, _ in locations.by_group())
-            if weights.neighbour_counts.sum() == possible:
-                caveats.append(band_caveat(rule))
-    if weights.has_stacks:
-        share = float(weights.mate_weight @ (weights.counts[weights.site] - 1)) / len(weights)
-        if share > 0.5:
-            caveats.append(stack_caveat(share))
-    return tuple(caveats)
-
-
 def _between_features(locations: Locations, rule: Neighbours, progress: Progress) -> Weights:
     if rule.kind == "file" or locations.shapes is None:
         return file_weights(locations, rule, progress)
@@ -207,7 +179,7 @@ def _with_visiting_features(
         raise InputError("Points cannot touch the reference layer's shapes. Give both layers the same geometry type.")
     everything = locations.followed_by(visitors)
     if rule.kind == "file":
-        check_can_join_reference(everything.ids, rule)
+        check_keyed_on_ids(everything, rule)
     together = _between_features(everything, rule, progress)
     theirs = together.keeping((together.link_sources() >= len(locations)) & (together.matrix.indices < len(locations)))
     ours, added = weights.matrix, theirs.matrix

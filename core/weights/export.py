@@ -27,13 +27,15 @@ def save_weights(
 ) -> tuple[str, ...]:
     """Write a weights file, and return warnings of what its format cannot hold.
 
-    - `weights`: from `build_weights`.
-    - `locations`: the same features. The file is keyed on their ids, or without ids on row number from 1. A GWT also
-      needs their points.
-    - `path`: its ending chooses the format. `.gal` and `.txt` (Stata) hold the neighbours, `.gwt` their distances in
-      metres, and `.kwt`, `.swm` and `.dbf` (ArcGIS) and `.mtx` (Matrix Market, always by row number) their weights.
-    - `layer`, `id_field`: the names that the file's header gives.
-    - `progress`: is called with the fraction done, and may raise to cancel.
+    Args:
+        weights: From `build_weights`.
+        locations: The same features. The file is keyed on their ids, or without ids on row number from 1. A GWT also
+            needs their points.
+        path: Its ending chooses the format. `.gal` and `.txt` (Stata) hold the neighbours, `.gwt` their distances in
+            metres, and `.kwt`, `.swm` and `.dbf` (ArcGIS) and `.mtx` (Matrix Market, always by row number) their
+            weights.
+        layer, id_field: The names that the file's header gives.
+        progress: Called with the fraction done. It may raise to cancel.
     """
     places = as_locations(locations, len(weights))
     return save_listed(weights, weights.listed_links(), places, os.fspath(path), layer, id_field, progress)
@@ -58,7 +60,7 @@ def save_listed(
         ids, id_field = [str(row + 1) for row in range(matrix.shape[0])], NO_ID_FIELD
         warnings.append("The file is keyed on row number, so it fits only these features in this order.")
     else:
-        ids = id_texts(locations.ids)
+        ids = id_texts(locations)
     write_links(path, matrix, ids, layer, id_field, progress)
     return tuple(warnings)
 

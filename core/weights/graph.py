@@ -78,6 +78,10 @@ class Weights:
         """The weight that each feature gives to each other feature at its own site."""
         return np.asarray(self.matrix.diagonal()[self.site]) if self.has_stacks else np.zeros(len(self))
 
+    def share_at_own_spot(self) -> float:
+        """The share of all the weight that goes to features at the very place of the one that gives it."""
+        return float(self.mate_weight @ (self.counts[self.site] - 1)) / len(self) if self.has_stacks else 0
+
     @cached_property
     def is_island(self) -> Flags:
         return np.asarray((np.diff(self.matrix.indptr) == 0)[self.site])

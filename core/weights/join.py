@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Array, Ints, run_starts
+from ..base.arrays import Ints, run_starts
 from ..base.errors import InputError, counted, listing
 from ..base.limits import check_links
 from ..base.progress import Progress
@@ -18,22 +18,31 @@ from .files import FileLinks, file_kind, read_links
 from .graph import Weights
 from .spec import Neighbours
 
-_NEEDS_IDS = (
-    "With a reference, a weights file must be joined to the features by id, and not by row number. Use a file that "
-    "has ids, and choose the id field (ID_FIELD), or in Python give the locations' ids."
-)
+
+def check_keyed_on_ids(locations: Locations, rule: Neighbours) -> None:
+    """Row numbers cannot tell the features of two layers apart."""
+    if locations.ids is None or file_kind(rule.path or "") == "mtx":
+        raise InputError(
+            "With a reference, a weights file must be joined to the features by id, and not by row number. Use a file "
+            "that has ids, and choose the id field (ID_FIELD), or in Python give the locations' ids."
+        )
 
 
-def check_can_join_reference(ids: Array | None, rule: Neighbours) -> None:
-    if ids is None or file_kind(rule.path or "") == "mtx":
-        raise InputError(_NEEDS_IDS)
+def rows_by_id(known: Locations, wanted: Locations, rule: Neighbours) -> Ints:
+    """For each wanted feature, the row of the known one with its id, in its group; -1 for none."""
+    both = known.followed_by(wanted)
+    check_keyed_on_ids(both, rule)
+    found = np.full(len(wanted), -1)
+    for rows, group in both.by_group():
+        is_known = rows < len(known)
+        row_of = dict(zip(id_texts(group[is_known]), rows))
+        found[rows[~is_known] - len(known)] = [row_of.get(text, -1) for text in id_texts(group[~is_known])]
+    return found
 
 
-def id_texts(ids: Array | None) -> list[str]:
+def id_texts(locations: Locations) -> list[str]:
     """The ids as a weights file spells them, each present and none repeated."""
-    if ids is None:
-        raise InputError(_NEEDS_IDS)
-    texts = [_id_text(value) for value in ids.tolist()]
+    texts = [_id_text(value) for value in np.asarray(locations.ids).tolist()]
     if "" in texts:
         raise InputError(
             f"The id is missing for {counted(texts.count(''), 'feature')}. Choose an id field that is always filled."
@@ -56,10 +65,10 @@ def file_weights(locations: Locations, rule: Neighbours, progress: Progress) -> 
     elif groups is not None and len(set(locations.ids.tolist())) < count:
         # The file lists the places, which each group has again.
         check_links(len(links.source) * len(groups.labels), "Use fewer groups, or a file with fewer links.")
-        joins = [(rows, _join_by_id(links, id_texts(group.ids), name)[0]) for rows, group in locations.by_group()]
+        joins = [(rows, _join_by_id(links, id_texts(group), name)[0]) for rows, group in locations.by_group()]
         row, notes = np.array([np.append(rows, -1)[found] for rows, found in joins]), ()
     else:
-        row, notes = _join_by_id(links, id_texts(locations.ids), name)
+        row, notes = _join_by_id(links, id_texts(locations), name)
 
     source, target = row[..., links.source].ravel(), row[..., links.target].ravel()
     kept = np.flatnonzero((source >= 0) & (target >= 0) & (source != target))

@@ -18,19 +18,20 @@ KERNELS: tuple[Kernel, ...] = get_args(Kernel.__value__)
 class Neighbours:
     """How to find neighbours. Distances are metres.
 
-    - `kind`: the `k` "nearest"; all in a "band"; shapes that share a point ("queen") or a border ("rook"), which for
-      points means their Voronoi cells; nearer ones counting more, by a "kernel" or by "inverse_distance"; or those
-      listed in a "file".
-    - `k`: the number of nearest neighbours. Features tied for the last place share it.
-    - `distance`: the band or bandwidth. Without it a band is chosen from the data, and kernel and inverse-distance
-      weights use the `k` nearest.
-    - `kernel`: how a weight falls with distance, for the kind "kernel".
-    - `power`: the power of the distance, for the kind "inverse_distance".
-    - `tolerance`: the widest gap across which shapes still touch; by default 5 cm.
-    - `path`: the weights file, which is joined to the features by their locations' ids.
-    - `id_field`: the field that holds those ids, for Apply Model to find in a layer.
-    - `use_file_values`: take a GWT file's values as weights. Otherwise its links count alike.
-    - `group_field`: the field that holds the locations' groups, for Apply Model likewise. With it, they are required.
+    Attributes:
+        kind: The `k` "nearest"; all in a "band"; shapes that share a point ("queen") or a border ("rook"), which for
+            points means their Voronoi cells; nearer ones counting more, by a "kernel" or by "inverse_distance"; or
+            those listed in a "file".
+        k: The number of nearest neighbours. Features tied for the last place share it.
+        distance: The band or bandwidth. Without it a band is chosen from the data, and kernel and inverse-distance
+            weights use the `k` nearest.
+        kernel: How a weight falls with distance, for the kind "kernel".
+        power: The power of the distance, for the kind "inverse_distance".
+        tolerance: The widest gap across which shapes still touch; by default 5 cm.
+        path: The weights file, which is joined to the features by their locations' ids.
+        id_field: The field that holds those ids, for Apply Model to find in a layer.
+        use_file_values: Take a GWT file's values as weights. Otherwise its links count alike.
+        group_field: The field that holds the locations' groups, for Apply Model likewise. With it, they are required.
     """
 
     kind: Kind = "nearest"

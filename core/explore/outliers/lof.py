@@ -19,6 +19,7 @@ from ...data.scaling import Scaling, check_variation
 from ...data.sites import Sites, rounding_of
 from ...weights import search
 from ...weights.build import NeighboursLike, build_weights, check_islands, link_metres, weights_by_rule, with_distance
+from ...weights.caveats import band_caveats
 from ...weights.files import file_kind
 from ...weights.graph import Weights
 from ...weights.spec import Neighbours
@@ -74,7 +75,9 @@ def spatial_lof(
         lengths = link_metres(weights, residents if visitors is None else residents.followed_by(visitors))
     check_islands(weights)
     if weights.rule and weights.rule.kind == "file":
-        weights, lengths = _nearest_in_file(weights, lengths, weights.rule.k, len(residents))
+        weights, lengths = _nearest_in_file(
+            weights, lengths, weights.rule.k, max(len(rows) for rows, _ in residents.by_group())
+        )
 
     farthest = weights.site_reduce(np.maximum, lengths)
     if file_distances:
@@ -134,11 +137,12 @@ def _nearest_on_map(
 ) -> tuple[Weights, Floats]:
     """The K nearest, cut off at the band if there is one. Kernels play no part: LOF works on the distances."""
     k = max(1, min(rule.k, len(residents) - 1)) if rule.by_distance else rule.k
-    weights = weights_by_rule(residents, Neighbours(k=k), progress, visitors)
+    weights = weights_by_rule(residents, Neighbours(k=k, group_field=rule.group_field), progress, visitors)
     if rule.by_distance:
         band = with_distance(replace(rule, kind="band"), residents, lambda _: progress(1))
         reach = (band.distance or 0) + residents.sites.slack(band.distance or 0)
         weights = replace(weights.keeping(np.asarray(weights.lengths) <= reach), rule=band)
+        weights = replace(weights, notes=band_caveats(band, residents) + weights.notes)
     return weights, np.asarray(weights.lengths)
 
 
@@ -181,12 +185,14 @@ def _nearest_in_file(weights: Weights, lengths: Floats, k: int, residents: int) 
 def _widen_stacks(farthest: Floats, weights: Weights, residents: Locations, rule: Neighbours) -> None:
     """Give a stack that fills its own neighbourhood the reach of a single feature there, not an infinite density."""
     rounding = rounding_of(residents.points)
-    sites_of_residents = weights.site[: len(residents)]
-    stacked = np.flatnonzero((farthest[sites_of_residents] <= rounding) & ~weights.is_island[: len(residents)])
-    if len(stacked):
-        stacks, example = np.unique(sites_of_residents[stacked], return_index=True)
-        reach = residents.metres(_to_kth_distinct(residents.sites, residents.points[stacked[example]], rule.k))
-        farthest[stacks] = np.minimum(reach, rule.distance) if rule.by_distance and rule.distance else reach
+    for rows, group in residents.by_group():
+        sites = weights.site[rows]
+        stacked = np.flatnonzero((farthest[sites] <= rounding) & ~weights.is_island[rows])
+        if len(stacked):
+            stacks, example = np.unique(sites[stacked], return_index=True)
+            around = group.sites if len(group.sites) > 1 else residents.sites
+            reach = residents.metres(_to_kth_distinct(around, group.points[stacked[example]], rule.k))
+            farthest[stacks] = np.minimum(reach, rule.distance) if rule.by_distance and rule.distance else reach
 
 
 def _to_kth_distinct(sites: Sites, points: Floats, k: int) -> Floats:

@@ -43,13 +43,16 @@ class ScaledValues:
 
 
 class PairFinder:
-    """Pairs are keyed as first * n + second, with first < second."""
+    """Pairs are keyed as first * n + second, with first < second. With `groups`, no pair joins two of them."""
 
-    def __init__(self, points: Floats) -> None:
-        self.points, self.count = points, len(points)
+    def __init__(self, points: Floats, groups: Ints | None = None) -> None:
+        self.points, self.count, self._groups = points, len(points), groups
         # A fixed, tiny shake settles ties and lets the tree divide a stack of coincident points.
         self._shake = max(1e-9 * float(np.ptp(points, axis=0).max()), 1e-13 * float(np.abs(points).max()))
         self._shaken = points + np.random.default_rng(0).uniform(-self._shake, self._shake, points.shape)
+        self._longest = 2 * float(np.ptp(self._shaken, axis=0).max())
+        if groups is not None:  # they lie out of reach along a further axis
+            self._shaken = np.column_stack([self._shaken, groups * 2 * self._longest])
         self._tree = cKDTree(self._shaken, balanced_tree=False)
 
     def ends(self, keys: Ints) -> tuple[Ints, Ints]:
@@ -65,20 +68,22 @@ class PairFinder:
         ranked = np.sort(((np.minimum(own, others) * self.count + np.maximum(own, others)) * k + np.arange(k)).ravel())
         keys, ranks = np.divmod(ranked, k)
         first = np.diff(keys, prepend=-1) > 0
+        if self._groups is not None:  # a small group's nearest lie beyond it
+            first &= np.equal(*self._groups[np.array(self.ends(keys))])
         return keys[first], ranks[first]
 
     def estimate_within(self, radius: float) -> float:
         return max(0, (estimate_links(self._tree, self._shaken, self._reach(radius)) - self.count) / 2)
 
-    def within(self, radius: float, groups: int, rng: np.random.Generator, progress: Progress) -> Ints:
-        """Keys of the pairs within about `radius`, each with a chance of one in `groups`.
+    def within(self, radius: float, hands: int, rng: np.random.Generator, progress: Progress) -> Ints:
+        """Keys of the pairs within about `radius`, each with a chance of one in `hands`.
 
-        The features are dealt into groups that lie apart along a further axis, so only a group's own pairs are met.
+        The features are dealt into hands that lie apart along a further axis, so only a hand's own pairs are met.
         """
-        reach = min(self._reach(radius), 2 * float(np.ptp(self._shaken, axis=0).max()))
-        dealt = np.column_stack([self._shaken, rng.permutation(self.count) % groups * 2 * reach])
+        reach = self._reach(radius)
+        dealt = np.column_stack([self._shaken, rng.permutation(self.count) % hands * 2 * reach])
         found = interruptibly(lambda: cKDTree(dealt).query_pairs(reach, output_type="ndarray"), progress)
         return np.sort(found[:, 0] * self.count + found[:, 1])
 
     def _reach(self, radius: float) -> float:
-        return radius * (1 + 1e-9) + 4 * self._shake
+        return min(radius * (1 + 1e-9) + 4 * self._shake, self._longest)

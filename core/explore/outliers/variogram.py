@@ -15,7 +15,8 @@ from ...base.progress import Progress, silent, steps
 from ...data.features import named_columns
 from ...data.locations import Locations, LocationsLike, as_locations
 from ...data.scaling import Scaling, check_variation
-from ...data.sites import spatial_order
+from ...data.sites import rounding_of, spatial_order
+from ...weights.caveats import stack_caveats
 from .pairs import PairFinder, Pairs, ScaledValues
 from .suspects import blame, unlike_pairs
 
@@ -66,7 +67,7 @@ def variogram_cloud(
 
     Args:
         values: A row for each feature, and a column for each field.
-        locations: `Locations`, or x and y in metres.
+        locations: `Locations`, or x and y in metres. If they have groups, no pair joins two groups.
         names: A name for each column; by default a data frame's own.
         max_distance: The longest pair, in metres; by default a third of the layer's diagonal.
         bins: The number of distance bins in the variogram.
@@ -90,6 +91,9 @@ def variogram_cloud(
 
     near_keys, rank = layer.finder.nearest(min(NEAR, len(table) - 1), searching)
     near = layer.pairs(near_keys)
+    if not len(near):
+        raise InputError("No two features are in the same group, so there are no pairs. Choose another group field.")
+    warnings += stack_caveats(float((near.distance <= rounding_of(places.points)).mean()))
     reach, reach_warnings = _reach(near, max_distance, diagonal)
     in_range = near.are_within(reach)
     # In a tiny layer, a third of the diagonal leaves too few pairs to judge any feature by.
@@ -137,7 +141,8 @@ class _Layer:
     """The features' places and scaled values, from which pairs are drawn and measured."""
 
     def __init__(self, places: Locations, values: ScaledValues) -> None:
-        self.places, self.values, self.finder = places, values, PairFinder(places.points)
+        self.places, self.values = places, values
+        self.finder = PairFinder(places.points, None if places.groups is None else places.groups.codes)
 
     def pairs(self, keys: Ints) -> Pairs:
         first, second = self.finder.ends(keys)

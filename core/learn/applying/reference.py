@@ -11,9 +11,9 @@ from ...base.errors import counted
 from ...base.progress import Progress
 from ...data.locations import Locations
 from ...data.sites import Sites
-from ...weights.build import weights_by_rule
+from ...weights.build import weights_by_rule, with_group_field
 from ...weights.graph import Weights
-from ...weights.join import id_texts
+from ...weights.join import rows_by_id
 from ...weights.spec import Neighbours
 from ..predictors import Predictors
 
@@ -40,23 +40,24 @@ def place_among(
     `known` has either all the categories or none.
     """
     values, warnings = known.values.copy(), []
+    rule = with_group_field(rule, known_places, places)
     if rule.kind == "file":
-        row_of = {text: row for row, text in enumerate(id_texts(known_places.ids))}
-        row: Ints = np.array([row_of.get(text, -1) for text in id_texts(places.ids)])
+        row = rows_by_id(known_places, places, rule)
     else:
         step = _SAME_VALUE * np.abs(values).max(axis=0) + 1e-300
+        known_spots, spots = _spots(known_places, places)
         keys = [
             np.column_stack(
                 [
-                    where.points / _SAME_PLACE,
+                    where,
                     np.clip(rows.values / step, -1e9, 1e9),
                     2.0 * rows.codes[:, : known.codes.shape[1]],
                 ]
             )
-            for rows, where in ((known, known_places), (own, places))
+            for rows, where in ((known, known_spots), (own, spots))
         ]
         row = _match(*keys)
-        changed = int((_match(known_places.points / _SAME_PLACE, places.points[row < 0] / _SAME_PLACE) >= 0).sum())
+        changed = int((_match(known_spots, spots[row < 0]) >= 0).sum())
         if changed:
             warnings.append(
                 f"At the very place of a reference feature, but with other values: {counted(changed, 'feature')}. "
@@ -76,6 +77,13 @@ def place_among(
         row,
         tuple(warnings),
     )
+
+
+def _spots(known: Locations, wanted: Locations) -> list[Floats]:
+    """The points of each, scaled for `_match`, and set apart by their groups."""
+    both = known.followed_by(wanted)
+    spots = both.points / _SAME_PLACE
+    return np.split(spots if both.groups is None else np.column_stack([spots, 2.0 * both.groups.codes]), [len(known)])
 
 
 def _match(known: Floats, wanted: Floats) -> Ints:
