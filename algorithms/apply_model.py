@@ -75,6 +75,14 @@ class ApplyModel(Algorithm):
             help="Joins the weights file to the features. If empty, the field used in training.",
         )
         neighbours.add_group_field(self, if_empty="If empty, the field used in training.")
+        params.add_flag(
+            self,
+            "TRUST_UNITS",
+            "Trust that the fields are in the training units",
+            default=False,
+            help="Otherwise the run stops where a field seems to be rescaled, such as fractions for per cent.",
+        )
+        params.add_no_data(self)
         params.add_outputs(self, "Predictions")
         params.add_figures(self, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
 

@@ -73,6 +73,7 @@ class KMeansCluster(Algorithm):
         )
         params.add_scale(self)
         params.add_seed(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Clusters")
         params.add_model_output(self)
         params.add_extra_output(
@@ -111,6 +112,6 @@ class KMeansCluster(Algorithm):
         columns = [Column.whole("cluster", result.cluster), Column("clust_dist", result.distance)]
         writing.write(call, table, columns, styles.clusters(columns[0], "Cluster", result.model.descriptions))
         writing.write_columns(call, "CENTERS", writing.profile_columns(result.profiles))
-        documents.save_model(call, result.model)
+        documents.save_model(call, table, result.model)
         documents.report(call, table, kmeans_report(result))
         return {"N_CLUSTERS": result.n_clusters, "WCSS": result.wcss, "SILHOUETTE": result.silhouette}

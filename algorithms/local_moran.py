@@ -65,6 +65,7 @@ class LocalMoran(Algorithm):
             help="For every feature. The most extreme get more, so that their p-values are fine enough.",
         )
         params.add_seed(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Hot and cold spots")
         params.add_figures(self, MORAN_I="Global Moran's I", P_VALUE="P-value of the global I")
 

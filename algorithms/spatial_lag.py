@@ -49,6 +49,7 @@ class SpatialLag(Algorithm):
             help="Each gets the neighbours' commonest value; on a tie, the first in sorted order.",
         )
         neighbours.add_weights(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Spatial lag")
 
     @override

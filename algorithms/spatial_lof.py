@@ -70,6 +70,7 @@ class SpatialLof(Algorithm):
             help="For novelty detection: the input is scored against this layer alone.",
         )
         params.add_scale(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Outlier scores")
         params.add_figures(self, N_OUTLIERS="Number of outliers")
 

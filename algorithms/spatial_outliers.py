@@ -48,6 +48,7 @@ class SpatialOutliers(Algorithm):
             rare=True,
             help="Under the robust method, an extreme feature neither hides another nor gets its neighbours flagged.",
         )
+        params.add_no_data(self)
         params.add_outputs(self, "Spatial outliers")
         params.add_figures(self, N_OUTLIERS="Number of outliers")
 

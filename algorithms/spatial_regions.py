@@ -69,6 +69,7 @@ class SpatialRegions(Algorithm):
         )
         params.add_scale(self)
         params.add_seed(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Features by region")
         params.add_extra_output(
             self,

@@ -76,6 +76,7 @@ class VariogramCloud(Algorithm):
         neighbours.add_group_field(self)
         params.add_scale(self)
         params.add_seed(self)
+        params.add_no_data(self)
         params.add_outputs(self, "Variogram outliers")
         params.add_extra_output(
             self,

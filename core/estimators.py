@@ -100,7 +100,7 @@ class _Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def _predict(self, X: ArrayLike, locations: LocationsLike | None) -> Prediction:
         features = self._new_features(X, locations)
-        return apply_classifier(self.result_.model, features, reference=self._reference()).prediction
+        return apply_classifier(self.result_.model, features, reference=self._reference(), trust_units=True).prediction
 
     def predict(self, X: ArrayLike, locations: LocationsLike | None = None) -> Array:
         """Each row's class, as y gave it."""
@@ -119,7 +119,7 @@ class _Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
         self, X: ArrayLike, y: Labels, sample_weight: ArrayLike | None = None, locations: LocationsLike | None = None
     ) -> float:
         """The share of the labelled rows that are predicted right."""
-        label, truth = self._predict(X, locations).label, read_categories(y, "y")
+        label, truth = self._predict(X, locations).label, read_categories(y, "y", self.result_.model.classes)
         weights = np.where(truth.codes >= 0, 1 if sample_weight is None else sample_weight, 0)
         return float(np.average(label == truth.coded_as(self.result_.model.classes), weights=weights))
 
@@ -287,7 +287,7 @@ class KMeansClusterer(base.ClusterMixin, _Estimator):  # type: ignore[misc]
 
     def _assigned(self, X: ArrayLike) -> Assigned:
         table = self._table(X)
-        return apply_clusters(self.result_.model, table)
+        return apply_clusters(self.result_.model, table, trust_units=True)
 
     def predict(self, X: ArrayLike) -> Ints:
         return self._assigned(X).cluster - 1

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from .base.saved import Json
+import numpy as np
+
+from .base.arrays import Floats
+from .base.saved import Json, Saved
 
 
 def upgraded(document: Json) -> Json:
@@ -14,5 +17,17 @@ def upgraded(document: Json) -> Json:
 
 def _from_1_to_2(document: Json) -> None:
     document["version"] = 2
+    document["conventions"] = {"notations": {}, "no_data": [], "well_known_no_data": True}
+    if familiarity := document["familiarity"]:
+        familiarity["sizes"] = _normal_sizes(Saved(familiarity)).tolist()
     if document["kind"] != "kmeans":
         document["design"]["terms"]["fields"]["directions"] = []
+
+
+def _normal_sizes(familiarity: Saved) -> Floats:
+    """Each field's typical sizes as if it were normal; zeros, which mean unknown, if it is too skewed for that."""
+    count = len(familiarity.value("centre", list))
+    centre, whitening = familiarity.numbers("centre", count), familiarity.numbers("whitening", count, count)
+    deviation = np.linalg.norm(np.linalg.inv(whitening), axis=0)
+    sizes = np.abs(centre)[:, None] + np.outer(deviation, [-1.28, 0, 1.28])
+    return np.where(sizes[:, :1] > 0, sizes, 0)

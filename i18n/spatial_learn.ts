@@ -92,6 +92,7 @@
 <message><source>From SLX Classify, Logistic Regression, SAR Classify or K-Means Cluster.</source><translation type="unfinished"/></message>
 <message><source>From a weights file</source><translation type="unfinished"/></message>
 <message><source>Full likelihood</source><translation type="unfinished"/></message>
+<message><source>Further codes for a missing number</source><translation type="unfinished"/></message>
 <message><source>GAL: neighbours (*.gal);;GWT: distances (*.gwt);;KWT: weights (*.kwt);;ArcGIS matrix (*.swm);;ArcGIS table (*.dbf);;Matrix Market (*.mtx);;Stata (*.txt)</source><translation type="unfinished"/></message>
 <message><source>Gaussian</source><translation type="unfinished"/></message>
 <message><source>GeoDa's GAL, GWT or KWT, ArcGIS's SWM or DBF, Matrix Market (.mtx), or Stata's text (.txt).</source><translation type="unfinished"/></message>
@@ -200,6 +201,7 @@
 <message><source>Only for a model trained with a weights file: the file for these features. If empty, the same file.</source><translation type="unfinished"/></message>
 <message><source>Only for isolation by values.</source><translation type="unfinished"/></message>
 <message><source>Ordinary</source><translation type="unfinished"/></message>
+<message><source>Otherwise the run stops where a field seems to be rescaled, such as fractions for per cent.</source><translation type="unfinished"/></message>
 <message><source>Outlier (score above {})</source><translation type="unfinished"/></message>
 <message><source>Outlier scores</source><translation type="unfinished"/></message>
 <message><source>Outlier threshold</source><translation type="unfinished"/></message>
@@ -244,6 +246,7 @@
 <message><source>Saved model to continue from</source><translation type="unfinished"/></message>
 <message><source>Saves who is whose neighbour as a file that GeoDa, PySAL, R's spdep, ArcGIS, Stata and these algorithms read.</source><translation type="unfinished"/></message>
 <message><source>Scores how isolated each feature is compared with its neighbours (the local outlier factor).</source><translation type="unfinished"/></message>
+<message><source>Separated by spaces. Well-known codes such as -9999 are missing anyway where they lie far outside the field's other values; write none to keep them as numbers.</source><translation type="unfinished"/></message>
 <message><source>Several classes</source><translation type="unfinished"/></message>
 <message><source>Share of L1 in the elastic net</source><translation type="unfinished"/></message>
 <message><source>Share to flag, in place of the threshold</source><translation type="unfinished"/></message>
@@ -296,6 +299,7 @@
 <message><source>Touching at a point (queen)</source><translation type="unfinished"/></message>
 <message><source>Training starts at its weights and keeps its scaling. The fields, classes and degree must be the same.</source><translation type="unfinished"/></message>
 <message><source>Triangular</source><translation type="unfinished"/></message>
+<message><source>Trust that the fields are in the training units</source><translation type="unfinished"/></message>
 <message><source>Under the robust method, an extreme feature neither hides another nor gets its neighbours flagged.</source><translation type="unfinished"/></message>
 <message><source>Uniform</source><translation type="unfinished"/></message>
 <message><source>Unlike some near features</source><translation type="unfinished"/></message>
@@ -321,7 +325,7 @@
 <message><source>Widest gap between touching polygons, in metres</source><translation type="unfinished"/></message>
 <message><source>With none, about one feature in twenty is significant by chance alone.</source><translation type="unfinished"/></message>
 <message><source>With the correction, the share of the findings that may be false.</source><translation type="unfinished"/></message>
-<message><source>With two classes, the one that the coefficients describe. If empty: 1, true or yes, or else the rarer.</source><translation type="unfinished"/></message>
+<message><source>With two classes, the one that the coefficients describe. If empty: the yes or the higher, or else a clearly rarer one.</source><translation type="unfinished"/></message>
 <message><source>Within a distance</source><translation type="unfinished"/></message>
 <message><source>Within-cluster sum of squares</source><translation type="unfinished"/></message>
 <message><source>Write all pairs as lines</source><translation type="unfinished"/></message>

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...core.learn.predictors import Fields
 from ...core.weights.spec import Neighbours
 from ..read.reading import Needs, Place, Table, read, read_with_reference
 from ..read.stand_ins import input_names, reference_names
+from ..read.values import Known
 from ..run.call import Call
 from ..style import styles
 from ..write import documents, writing
@@ -25,8 +26,9 @@ from .predictions import prediction_columns
 def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
     if call.field("TARGET"):
         call.warn("Clusters have no true classes to be scored against, so the target is not used.")
-    table = read(call, Needs(list(input_names(call, model.fields).values())))
-    result = apply_clusters(model, table.values, progress=call.progress(12, 70))
+    names = input_names(call, model.fields)
+    table = read(call, Needs(list(names.values()), known=_known(model, model.fields, names)))
+    result = apply_clusters(model, table.values, trust_units=call.flag("TRUST_UNITS"), progress=call.progress(12, 70))
     columns = [
         Column.whole("cluster", result.cluster),
         Column("clust_dist", result.distance),
@@ -46,6 +48,7 @@ def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
         reference=_features(reference, model.fields) if reference else None,
         target=table.target,
         neighbours=rule,
+        trust_units=call.flag("TRUST_UNITS"),
         progress=call.progress(12, 70),
     )
     columns = prediction_columns(model.classes, result.prediction, result.truth.codes if result.truth else None)
@@ -74,16 +77,30 @@ def _rule(call: Call, model: Model[Any]) -> Neighbours | None:
 def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table, Table | None]:
     fields = model.fields
     names = input_names(call, fields.inputs, [field.name for field in fields.categories])
-    needs = replace(_needs(fields, names, rule), target=call.field("TARGET"))
+    needs = _needs(model, fields, names, rule, call.field("TARGET"))
     if not (rule and call.is_set("REFERENCE")):
         return read(call, needs), None
     around = fields if model.formula.FEELS_CATEGORIES_AROUND else replace(fields, categories=())
-    return read_with_reference(call, needs, _needs(around, reference_names(call, names), rule))
+    return read_with_reference(call, needs, _needs(model, around, reference_names(call, names), rule))
 
 
-def _needs(fields: Fields, names: Mapping[str, str], rule: Neighbours | None) -> Needs:
-    numbers, categories = [names[name] for name in fields.inputs], [names[field.name] for field in fields.categories]
-    return Needs(numbers, categories, rule=rule, place=Place.IF_THERE if rule else Place.NO)
+def _needs(
+    model: Model[Any], fields: Fields, names: Mapping[str, str], rule: Neighbours | None, target: str | None = None
+) -> Needs:
+    """`names` are the layer's for the model's fields."""
+    levels = {names[field.name]: field.levels for field in fields.categories}
+    known = replace(_known(model, fields.numbers, names), labels=levels | ({target: model.classes} if target else {}))
+    place = Place.IF_THERE if rule else Place.NO
+    return Needs([names[name] for name in fields.inputs], list(levels), target, rule, place, known=known)
+
+
+def _known(model: Model[Any] | ClusterModel, columns: Sequence[str], names: Mapping[str, str]) -> Known:
+    spans = zip(columns, model.familiarity.spans if model.familiarity else ())
+    notations = model.conventions.notations.items()
+    return Known(
+        replace(model.conventions, notations={names[name]: notation for name, notation in notations if name in names}),
+        {names[name]: span for name, span in spans if name in names},
+    )
 
 
 def _features(table: Table, fields: Fields) -> Features:

@@ -88,10 +88,12 @@ def add_validation_and_outputs(algorithm: QgsProcessingAlgorithm) -> None:
         algorithm,
         "POSITIVE_CLASS",
         "Positive class",
-        help="With two classes, the one that the coefficients describe. If empty: 1, true or yes, or else the rarer.",
+        help="With two classes, the one that the coefficients describe. If empty: the yes or the higher, or "
+        "else a clearly rarer one.",
     )
     params.add_scale(algorithm)
     params.add_seed(algorithm)
+    params.add_no_data(algorithm)
     params.add_outputs(algorithm, "Predictions")
     params.add_model_output(algorithm)
     params.add_extra_output(

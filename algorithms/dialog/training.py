@@ -76,7 +76,7 @@ def write_trained(call: Call, table: Table, result: Trained[Any]) -> dict[str, A
     for name, rows in explanation.tables.items():
         if call.wants(name.upper()):
             writing.write_table(call, name.upper(), rows())
-    documents.save_model(call, result.model)
+    documents.save_model(call, table, result.model)
     documents.report(call, table, training_report(result, explanation))
     figures = {"accuracy": result.accuracy, "balanced_accuracy": result.balanced_accuracy, **explanation.outputs}
     return {name.upper(): value for name, value in figures.items()}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
@@ -12,10 +12,10 @@ from qgis.core import Qgis, QgsFeature, QgsField
 from ...core.base.arrays import Flags, Floats, Ints
 from ...core.base.errors import InputError, listing
 from ...core.base.progress import Progress
-from ...core.data.categories import Categories, read_categories
+from ...core.data.categories import Categories
 from ...core.data.groups import as_groups
 from ...core.data.locations import Locations, as_locations
-from ...core.data.numbers import read_numbers
+from ...core.data.reading.conventions import Conventions
 from ...core.weights.spec import Neighbours
 from ..run.call import Call
 from .bulk import RawColumn
@@ -24,8 +24,7 @@ from .ground import Ground, check_unknown_crs
 from .keys import id_field_of_file
 from .repeats import check_repeats
 from .sources import Rows, Source, source_of
-
-_LARGEST = 1e100
+from .values import Known, Values
 
 
 class Place(Enum):
@@ -50,6 +49,7 @@ class Needs:
     place: Place = Place.NO
     id_field: str | None = None
     group_field: str | None = None
+    known: Known = field(default_factory=Known)
 
     @property
     def finds_neighbours(self) -> bool:
@@ -73,6 +73,7 @@ class Table:
     values: Floats
     categories: dict[str, Categories]
     target: Categories | None
+    conventions: Conventions
     locations: Locations
     xy: Callable[[], Floats] | None
     ground: Ground | None
@@ -114,14 +115,15 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     needs = _with_what_the_rule_needs(needs, source, lambda _: progress(0))
     ground = _ground(call, source, needs.place, like)
     rows, raw = _rows(source, needs.fields, ground, progress)
-    values = _numbers(raw, needs.numbers, len(rows.ids), lambda _: progress(1))
-    categories = {name: read_categories(raw[name], name) for name in needs.categories}
-    target = read_categories(raw[needs.target], needs.target) if needs.target else None
+    reader = Values(call, source, raw, needs.known)
+    values = _numbers(reader, needs.numbers, len(rows.ids), lambda _: progress(1))
+    categories = {name: reader.categories(name) for name in needs.categories}
+    target = reader.target(needs.target) if needs.target else None
     geometry = None
     if ground is not None and rows.wkb is not None:
         geometry = Geometry(source, rows.wkb, ground, lambda _: progress(1))
         call.warn(*geometry.warnings)
-    groups = read_categories(raw[needs.group_field], needs.group_field) if needs.group_field else None
+    groups = reader.categories(needs.group_field) if needs.group_field else None
 
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
@@ -148,6 +150,7 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
         values=values if used.all() else values[used],
         categories={name: labels[used] for name, labels in categories.items()},
         target=None if target is None else target[used],
+        conventions=reader.conventions,
         locations=locations,
         xy=None if geometry is None else lambda: geometry.xy(used),
         ground=ground,
@@ -178,16 +181,11 @@ def _rows(
     return rows, {name: rows.columns[index] for name, index in at.items()}
 
 
-def _numbers(raw: Mapping[str, RawColumn], names: Sequence[str], count: int, progress: Progress) -> Floats:
+def _numbers(reader: Values, names: Sequence[str], count: int, progress: Progress) -> Floats:
     values = np.empty((count, len(names)), order="F")
     for name, column in zip(names, values.T):
         progress(0)
-        column[:] = read_numbers(raw[name], name)
-        if (np.abs(column) > _LARGEST).any():
-            raise InputError(
-                f"The field '{name}' holds {np.nanmax(np.abs(column)):g}, too large to be real. Make such "
-                "placeholders NULL."
-            )
+        column[:] = reader.numbers(name)
     return values
 
 

@@ -25,7 +25,7 @@ from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QVariant
 
 from ...core.base.arrays import Array, Ints
 from ...core.base.errors import InputError
-from ...core.base.progress import Progress, slices
+from ...core.base.progress import Progress, silent, slices
 from ..run.call import Call
 from ..run.inputs import input_layer
 from .bulk import PlainFile, RawColumn, plain_file, read_bulk
@@ -135,6 +135,16 @@ class Source:
         found = {feature.id(): feature.attributes() for feature in features}
         rows = [found.get(each, [None] * len(self.fields)) for each in ids.tolist()]
         return {name: _plain(list(column), progress) for name, column in zip(self.fields.names(), zip(*rows))}
+
+    def whole_column(self, name: str) -> list[Any]:
+        """A field's values in the whole layer, if a selection or a filter hides some; otherwise none."""
+        layer = self._layer
+        if layer is None or not (self.is_selection or self._is_cut or layer.subsetString()):
+            return []
+        if layer.subsetString():
+            layer = layer.clone()
+            layer.setSubsetString("")
+        return _plain(list(layer.uniqueValues(layer.fields().lookupField(name))), silent)
 
     def _wkb(self, features: list[QgsFeature], crs: QgsCoordinateReferenceSystem | None, progress: Progress) -> Array:
         transform = crs and QgsCoordinateTransform(self.crs, crs, self._call.context.transformContext())

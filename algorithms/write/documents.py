@@ -44,7 +44,10 @@ def report(call: Call, table: Table, found: Report) -> None:
     write_document(call, "REPORT", write)
 
 
-def save_model(call: Call, model: AnyModel) -> None:
+def save_model(call: Call, table: Table, model: AnyModel) -> None:
+    """With the way that the table writes its numbers."""
+    model = replace(model, conventions=table.conventions)
+
     def write(path: Path) -> None:
         from ...core.model_file import model_text
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..base.progress import Progress, in_threads, silent, slices
 from ..base.saved import Json, Saved, expect
 from ..data.familiarity import Familiarity, unfamiliar_note
 from ..data.features import matched_columns
+from ..data.reading.conventions import Conventions
 from ..data.scaling import Scaling
 
 
@@ -29,6 +30,7 @@ class ClusterModel:
     centres: Floats
     descriptions: tuple[str, ...]
     familiarity: Familiarity
+    conventions: Conventions = field(default_factory=Conventions)
 
     def to_json(self) -> Json:
         return {
@@ -38,6 +40,7 @@ class ClusterModel:
             "centres": self.centres.tolist(),
             "descriptions": self.descriptions,
             "familiarity": self.familiarity.to_json(),
+            "conventions": self.conventions.to_json(),
         }
 
     @classmethod
@@ -46,8 +49,9 @@ class ClusterModel:
         centres = saved.numbers("centres", len(descriptions), len(fields))
         expect(centres.size, "centres")
         scaling = Scaling.from_json(saved.part("scaling"), len(fields))
+        familiarity = Familiarity.from_json(saved.part("familiarity"), len(fields))
         return cls(
-            fields, scaling, centres, descriptions, Familiarity.from_json(saved.part("familiarity"), len(fields))
+            fields, scaling, centres, descriptions, familiarity, Conventions.from_json(saved.part("conventions"))
         )
 
 
@@ -63,7 +67,12 @@ class Assigned:
 
 
 def apply_clusters(
-    model: ClusterModel, values: ArrayLike, *, names: Sequence[str] | None = None, progress: Progress = silent
+    model: ClusterModel,
+    values: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    trust_units: bool = False,
+    progress: Progress = silent,
 ) -> Assigned:
     """Put each row into the cluster with the nearest centre.
 
@@ -71,9 +80,12 @@ def apply_clusters(
         model: The `model` of a `kmeans_cluster` result, or one from `load_model`.
         values: A row for each feature. Named columns are taken by name, and unnamed ones in the model's order.
         names: A name for each column; by default a data frame's own.
+        trust_units: Go on even where a field seems to be in other units than in training.
         progress: Called with the fraction done. It may raise to cancel.
     """
     table = matched_columns(values, model.fields, names)
+    if not trust_units:
+        model.familiarity.check_units(table, model.fields)
     labels, squared = nearest_centres(model.scaling.apply(table), model.centres, progress)
     unfamiliar = model.familiarity.is_unfamiliar(table)
     return Assigned(model, labels + 1, np.sqrt(squared), unfamiliar, unfamiliar_note(unfamiliar))

@@ -6,15 +6,17 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array, Ints
-from ..base.errors import InputError, listing
+from ..base.errors import InputError, counted, listing
 from ..base.saved import Saved, expect
+from .words import MISSING, are_codes
 
 Label = str | int | float | bool
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
@@ -30,7 +32,7 @@ class Categories:
     labels: tuple[Label, ...]
     warnings: tuple[str, ...] = ()
 
-    def __getitem__(self, rows: Array) -> Categories:
+    def __getitem__(self, rows: Array | slice) -> Categories:
         """Some of the features, with only the labels that they have."""
         codes = self.codes[rows]
         present = np.bincount(codes[codes >= 0], minlength=len(self.labels)) > 0
@@ -42,15 +44,21 @@ class Categories:
 
     def coded_as(self, labels: Sequence[Label]) -> Ints:
         """Each feature's place among other labels; -1 where it has none there."""
-        place = {label_key(label): at for at, label in enumerate(labels)}
-        return np.asarray(np.array([*(place.get(label_key(label), -1) for label in self.labels), -1])[self.codes])
+        return np.asarray(np.array([*places_among(self.labels, labels), -1])[self.codes])
+
+    def without(self, labels: Collection[Label]) -> Categories:
+        """With the features that have these labels unlabelled."""
+        is_kept = np.array([*(label not in labels for label in self.labels), False])
+        return replace(self, codes=np.where(is_kept[self.codes], self.codes, -1))[slice(None)]
 
 
-def read_categories(column: Any, field: str) -> Categories:
-    """Trim the labels, take blanks as missing, and merge those that differ only in case under the commonest spelling.
+def read_categories(column: Any, field: str, known: Sequence[Label] = ()) -> Categories:
+    """Trim the labels, and merge those that differ only in case under the commonest spelling.
 
-    >>> read_categories(["Low", "low ", "low", "", "high"], "risk").codes.tolist()
-    [1, 1, 1, -1, 0]
+    Blanks are missing, and so are NA and its like, unless a model has them among its `known` labels.
+
+    >>> read_categories(["Low", "low ", "low", "", "high", "n/a"], "risk").codes.tolist()
+    [1, 1, 1, -1, 0, -1]
     """
     if isinstance(column, Categories):
         return column
@@ -71,7 +79,48 @@ def read_categories(column: Any, field: str) -> Categories:
     merged = [" / ".join(sorted(map(str, found))) for found in spellings.values() if len(found) > 1]
     note = f"In '{field}', labels that differ only in case or spelling are merged into one class: {listing(merged)}."
     codes = np.fromiter(map(code.__getitem__, values), np.intp, len(values))
-    return Categories(field, codes, labels, (note,) if merged else ())
+    return _without_missing_words(Categories(field, codes, labels, (note,) if merged else ()), known)
+
+
+def _without_missing_words(field: Categories, known: Sequence[Label]) -> Categories:
+    words = [label for label in field.labels if label_key(label) in MISSING]
+    others = list({str(label) for label in (*field.labels, *known) if label_key(label) not in MISSING}) if words else []
+    missing = [
+        word for word, at in zip(words, places_among(words, known)) if at < 0 and not are_codes(others, str(word))
+    ]
+    if not missing:
+        return field
+    rest = field.without(missing)
+    count = counted(int(field.counts().sum() - rest.counts().sum()), "feature")
+    note = (
+        f"In '{field.name}', {listing(missing)} is taken to mean missing ({count}). If it is a real class, rename it, "
+        "or set the no-data codes (NO_DATA) to none."
+    )
+    return replace(rest, warnings=(*field.warnings, note))
+
+
+def places_among(labels: Sequence[Label], known: Sequence[Label]) -> list[int]:
+    """Each label's place among the known ones, or -1. A number matches however it is written, where only one does.
+
+    >>> places_among([2134, "2134.0", "007", 7], ["02134", "007", "07"])
+    [0, 0, 1, -1]
+    """
+    exact = {label_key(label): at for at, label in enumerate(known)}
+    by_value: dict[Decimal | None, int] = {}
+    for key, at in exact.items():
+        by_value[_value(key)] = -1 if _value(key) in by_value else at
+    by_value[None] = -1
+    return [exact[key] if key in exact else by_value.get(_value(key), -1) for key in map(label_key, labels)]
+
+
+def label_number(label: Label) -> float:
+    """NaN for a label that is no number."""
+    value = _value(label_key(label))
+    return math.nan if value is None else float(value)
+
+
+def _value(key: str) -> Decimal | None:
+    return Decimal(key.replace(",", ".")) if _NUMBER.fullmatch(key) else None
 
 
 def read_labels(saved: Saved, key: str, *, fewest: int) -> tuple[Label, ...]:
@@ -115,5 +164,5 @@ def _tidy(value: Any) -> Label | None:
 
 def _sort_key(label: Label) -> tuple[float, str]:
     """Numbers by size, whether or not they are kept as text; then words."""
-    key = label_key(label)
-    return (float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else math.inf, key)
+    number = label_number(label)
+    return math.inf if math.isnan(number) else number, label_key(label)

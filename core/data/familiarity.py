@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..base.arrays import Flags, Floats
-from ..base.errors import counted
+from ..base.errors import InputError, counted
 from ..base.progress import slices
-from ..base.saved import Json, Saved
+from ..base.saved import Json, Saved, expect
+from .reading.units import typical_sizes, unit_factor
 from .scaling import Scaling
 
 _MARGIN = 1.1
@@ -17,13 +19,17 @@ _MARGIN = 1.1
 
 @dataclass(frozen=True)
 class Familiarity:
-    """How far the training rows reached: along each field, and by Mahalanobis distance in combination."""
+    """How far the training rows reached: along each field, and by Mahalanobis distance in combination.
+
+    `sizes` has a row of `typical_sizes` for each field.
+    """
 
     centre: Floats
     low: Floats
     high: Floats
     whitening: Floats
     radius: float
+    sizes: Floats
 
     @classmethod
     def learn(cls, values: Floats) -> Familiarity:
@@ -31,11 +37,11 @@ class Familiarity:
         scaled = scaling.apply(values)
         variances, directions = np.linalg.eigh(scaled.T @ scaled / len(values))
         whitening = directions / np.sqrt(np.maximum(variances, 1e-6)) / scaling.spread[:, None]
-        # The margin also keeps the extreme rows' own values out of the model.
         low, high = (np.array([extreme(column) for column in values.T]) for extreme in (np.min, np.max))
         margin = (_MARGIN - 1) * np.maximum(high - scaling.centre, scaling.centre - low) + 1e-9 * np.abs(scaling.centre)
         radius = _distances(values, scaling.centre, whitening).max()
-        return cls(scaling.centre, low - margin, high + margin, whitening, _MARGIN * float(radius) + 1e-6)
+        sizes = np.array([typical_sizes(column) for column in values.T])
+        return cls(scaling.centre, low - margin, high + margin, whitening, _MARGIN * float(radius) + 1e-6, sizes)
 
     def to_json(self) -> Json:
         return {
@@ -44,12 +50,31 @@ class Familiarity:
             "high": self.high.tolist(),
             "whitening": self.whitening.tolist(),
             "radius": self.radius,
+            "sizes": self.sizes.tolist(),
         }
 
     @classmethod
     def from_json(cls, saved: Saved, size: int) -> Familiarity:
         centre, low, high = (saved.numbers(key, size) for key in ("centre", "low", "high"))
-        return cls(centre, low, high, saved.numbers("whitening", size, size), saved.number("radius"))
+        whitening, sizes = saved.numbers("whitening", size, size), saved.numbers("sizes", size, 3)
+        expect((sizes >= 0).all() and (np.diff(sizes) >= 0).all(), "sizes")
+        return cls(centre, low, high, whitening, saved.number("radius"), sizes)
+
+    @property
+    def spans(self) -> Floats:
+        """A row for each field, with about its lowest and highest value in training."""
+        margin = np.maximum(self.high - self.centre, self.centre - self.low) * (1 - 1 / _MARGIN)
+        return np.column_stack([self.low + margin, self.high - margin])
+
+    def check_units(self, values: Floats, names: Sequence[str], *, but: Collection[str] = ()) -> None:
+        for name, column, sizes, span in zip(names, values.T, self.sizes, self.spans):
+            if name not in but and (factor := unit_factor(column, sizes, *span)):
+                times = f"{factor:.3g} times as large" if factor > 1 else f"{1 / factor:.3g} times smaller"
+                raise InputError(
+                    f"The field '{name}' seems to be in other units than in training: its values are about {times} "
+                    f"(typically {factor * sizes[1]:.3g}, against {sizes[1]:.3g}). Convert it, or if the units are "
+                    "right, choose to trust them (TRUST_UNITS)."
+                )
 
     def is_unfamiliar(self, values: Floats) -> Flags:
         outside = ((values < self.low) | (values > self.high)).any(axis=1)

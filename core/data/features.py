@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Floats, as_columns
 from ..base.errors import InputError, counted, listing
-from .categories import Categories, read_categories
+from .categories import Categories, Label, read_categories
 from .locations import LocationsLike
 from .scaling import without_jitter
 
@@ -32,14 +32,14 @@ class Features:
         """A column for each of a model's numeric fields."""
         return matched_columns(self.values, fields, self.names)
 
-    def category(self, name: str) -> Categories:
+    def category(self, name: str, levels: Sequence[Label]) -> Categories:
         """A model's category field, from `categories` or else from a data frame's column."""
         if self.categories is not None and name in self.categories:
-            return read_categories(self.categories[name], name)
+            return read_categories(self.categories[name], name, levels)
         own = frame_names(self.values) or ()
         if name not in own:
             raise InputError(f"The model needs the category field '{name}'. Give its values.")
-        return read_categories(_picked(self.values, [own.index(name)]), name)
+        return read_categories(_picked(self.values, [own.index(name)]), name, levels)
 
 
 def named_columns(values: ArrayLike, names: Sequence[str] | None = None) -> tuple[Floats, tuple[str, ...]]:

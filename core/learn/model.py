@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self
 
 from ..base.arrays import Flags
@@ -10,6 +10,7 @@ from ..base.progress import Progress, silent
 from ..base.saved import Json, Saved
 from ..data.categories import Label, read_labels
 from ..data.familiarity import Familiarity
+from ..data.reading.conventions import Conventions
 from .classes.prediction import Prediction
 from .neighbourhood import Neighbourhood
 from .predictors import Fields, Predictors
@@ -48,6 +49,7 @@ class Model[F: Formula]:
     formula: F
     neighbourhood: Neighbourhood | None
     familiarity: Familiarity | None
+    conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def fields(self) -> Fields:
@@ -61,6 +63,7 @@ class Model[F: Formula]:
             **self.formula.to_json(),
             "neighbourhood": self.neighbourhood and self.neighbourhood.to_json(),
             "familiarity": self.familiarity and self.familiarity.to_json(),
+            "conventions": self.conventions.to_json(),
         }
 
     @classmethod
@@ -74,4 +77,5 @@ class Model[F: Formula]:
             formula,
             Neighbourhood.from_json(saved.part("neighbourhood")) if method.NEEDS_NEIGHBOURS else None,
             Familiarity.from_json(saved.part("familiarity"), size) if size else None,
+            Conventions.from_json(saved.part("conventions")),
         )

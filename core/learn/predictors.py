@@ -114,7 +114,7 @@ class Predictors:
     @classmethod
     def read(cls, fields: Fields, features: Features) -> tuple[Predictors, tuple[str, ...]]:
         """A model's fields, from features that it was not trained on; and warnings of categories that are new to it."""
-        categories = [features.category(field.name) for field in fields.categories]
+        categories = [features.category(field.name, field.levels) for field in fields.categories]
         values = in_parts(features.numbers(fields.inputs), fields.inputs, fields.directions)
         predictors = cls.of(fields, values, categories)
         return predictors, predictors.unseen_categories(fields, categories)

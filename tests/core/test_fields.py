@@ -5,7 +5,7 @@ import pytest
 
 from spatial_learn.core import InputError
 from spatial_learn.core.data.categories import check_categorical, read_categories
-from spatial_learn.core.data.numbers import read_numbers
+from spatial_learn.core.data.reading.numbers import read_numbers
 
 NAN = float("nan")
 
@@ -28,7 +28,7 @@ NAN = float("nan")
     ],
 )
 def test_numbers_are_read_in_the_one_notation_that_fits_the_field(texts, numbers):
-    np.testing.assert_array_equal(read_numbers(texts, "f"), numbers)
+    np.testing.assert_array_equal(read_numbers(texts, "f").values, numbers)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_any_formatted_column_reads_back(marks):
     random = np.random.default_rng(0)
     numbers = np.round(random.normal(size=300) * 10 ** random.uniform(-1, 9, 300), 2)
     texts = [f"{number:,.2f}".translate(str.maketrans(dict(zip(",.", marks)))) for number in numbers]
-    np.testing.assert_allclose(read_numbers(texts, "f"), numbers)
+    np.testing.assert_allclose(read_numbers(texts, "f").values, numbers)
 
 
 def test_labels_are_trimmed_merged_by_case_and_sorted_whatever_their_order():

@@ -74,7 +74,7 @@ def test_a_released_file_keeps_every_key_when_saved_again(tmp_path, kind):
         (b"[" * 100_000, "damaged"),
         (b'{"type": "FeatureCollection"}', "not a Spatial Learn model"),
         (b'{"format": "spatial-learn-model", "version": 3}', "newer format version 3"),
-        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'design'"),
+        (b'{"format": "spatial-learn-model", "version": 1, "kind": "slx"}', "lacks 'familiarity'"),
     ],
     ids=range(6),
 )

@@ -14,7 +14,8 @@ from ...base.errors import InputError, listing
 from ...base.progress import Progress, silent, steps
 from ...base.threads import single_threaded_algebra
 from ...cluster.model import ClusterModel
-from ...data.categories import Label, label_key, read_categories
+from ...data.categories import Label, places_among, read_categories
+from ...data.directions import part_names
 from ...data.familiarity import unfamiliar_note
 from ...data.features import Features
 from ...weights.build import NeighboursLike
@@ -67,6 +68,7 @@ def apply_classifier(
     reference: Features | None = None,
     target: Labels | None = None,
     neighbours: NeighboursLike | None = None,
+    trust_units: bool = False,
     progress: Progress = silent,
 ) -> Applied:
     """Predict the features.
@@ -77,11 +79,14 @@ def apply_classifier(
         reference: The features to draw neighbours from, such as the training ones. By default `features` themselves.
         target: Their true classes, against which the predictions are then scored.
         neighbours: Replaces the model's rule.
+        trust_units: Go on even where a field seems to be in other units than in training.
         progress: Called with the fraction done. It may raise to cancel.
     """
     if isinstance(model, ClusterModel):
         raise InputError("This is a K-Means model, which has no classes to predict. Use apply_clusters.")
     own, warnings = Predictors.read(model.fields, features)
+    if not trust_units:
+        _check_units(model, own)
     truth = None if target is None else _truth(target, model.classes, len(own))
     unfamiliar = (own.codes < 0).any(axis=1)
     with single_threaded_algebra():
@@ -92,6 +97,8 @@ def apply_classifier(
         else:
             searching, predicting = steps(progress, 7, 3)
             placed = surroundings(model, own, features.locations, reference, neighbours, searching)
+            if reference is not None and not trust_units:
+                _check_units(model, placed.predictors)
             among = placed.predictors.among(placed.weights, model.fields)
             prediction = model.formula.predict(among, progress=predicting)[placed.row]
             unfamiliar |= model.neighbourhood.is_remote(placed.weights, placed.locations)[placed.row]
@@ -100,12 +107,17 @@ def apply_classifier(
     return Applied(model, prediction, unfamiliar, truth, warnings)
 
 
+def _check_units(model: Model[Any], predictors: Predictors) -> None:
+    if model.familiarity is not None:
+        directions = part_names(model.fields.directions, model.fields.directions)
+        model.familiarity.check_units(predictors.values, model.fields.numbers, but=directions)
+
+
 def _truth(target: Labels, classes: tuple[Label, ...], count: int) -> Truth:
-    known = read_categories(target, "target")
+    known = read_categories(target, "target", classes)
     if len(known.codes) != count:
         raise InputError(f"There are {len(known.codes):,} labels for {count:,} rows of values. Give one for each row.")
-    keys = set(map(label_key, classes))
-    new = tuple(label for label in known.labels if label_key(label) not in keys)
+    new = tuple(label for label, at in zip(known.labels, places_among(known.labels, classes)) if at < 0)
     if known.labels and (len(new) == len(known.labels) or len(new) > limits.CLASSES):
         raise InputError(
             f"The target '{known.name}' holds {listing(new)}, and the model's classes are {listing(classes)}. "

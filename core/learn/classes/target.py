@@ -12,9 +12,12 @@ import numpy as np
 from ...base import limits
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError, counted, listing
-from ...data.categories import Categories, Label, check_categorical, label_key
+from ...data.categories import Categories, Label, check_categorical, label_key, label_number, places_among
+from ...data.words import yes_or_higher
 from .prediction import Prediction
 from .scores import Scores
+
+_CLEARLY_RARER = 0.4
 
 
 @dataclass(frozen=True)
@@ -95,14 +98,19 @@ class Classes(Categories):
 
 
 def _positive(classes: Categories, asked: Label | None) -> int:
-    keys = [label_key(label) for label in classes.labels]
-    if asked is not None and len(keys) == 2:
-        if label_key(asked) not in keys:
+    """The yes or the higher; else a clearly rarer class; else the later one, which no sample can change."""
+    if len(classes.labels) > 2:
+        return 0
+    if asked is not None:
+        if (place := places_among([asked], classes.labels)[0]) < 0:
             raise InputError(
                 f"The positive class '{asked}' is not in '{classes.name}'. Choose from {listing(classes.labels)}."
             )
-        return keys.index(label_key(asked))
-    return next((keys.index(key) for key in ("1", "yes") if key in keys), int(classes.counts().argmin()))
+        return place
+    if (told := yes_or_higher(*map(label_key, classes.labels))) is not None:
+        return told
+    counts, are_numbers = classes.counts(), not np.isnan(list(map(label_number, classes.labels))).any()
+    return int(counts.argmin()) if counts.min() < _CLEARLY_RARER * counts.sum() and not are_numbers else 1
 
 
 def _ranges_apart(values: Floats, labels: Ints) -> bool:

@@ -73,6 +73,18 @@ class Terms:
         ]
 
     @property
+    def numbers_in(self) -> list[list[int]]:
+        """For each term, the places of the numeric fields that it is made of."""
+        direct, lagged = self.fields.places(self.fields.direct), self.fields.places(self.fields.lagged)
+        return [
+            *([[]] if self.intercept else []),
+            *([at] for at in direct),
+            *([direct[at] for at in term] for term in self.products),
+            *([at] for at in lagged),
+            *([] for _ in self.indicators),
+        ]
+
+    @property
     def lag_of(self) -> dict[int, int]:
         """For the term of each field that is lagged too, the term of its lag."""
         direct, first = self.fields.direct, int(self.intercept)

@@ -37,6 +37,7 @@ class LinearFit[F: LinearFormula]:
 
     formula: F
     estimates: tuple[Estimate, ...]
+    inflation: Floats  # as `Columns` has it
     warnings: tuple[str, ...]
     prediction: Prediction | None = None
 

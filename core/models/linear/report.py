@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ...base.errors import counted
+from ...base.errors import counted, listing
 from ...learn.fit import Explanation, Rows
 from ...learn.training import Trained
 from ...report.blocks import Axes, Block, Plot, Section, Table, p_text, shown
 from ...report.drawing import clipped
 from ...report.palette import GREY, category_colour
+from .fit import LinearFit
 from .formula import LinearFormula
 from .tables import coefficient_table, fit_table
 
 Z_95 = 1.959963984540054
 MOST_TERMS = 20
+_HIGH_INFLATION = 10
 _FIT_HEADERS = ("Class", "n", "Deviance", "Log-likelihood", "AIC", "BIC", "BIC (deviance)", "D²", "Adjusted D²")
 
 
@@ -38,7 +40,7 @@ def linear_explanation(result: Trained[Any], addition: str, layout: Layout) -> E
     rows = list(zip(names, scaling.centre, scaling.spread)) if result.task.options.scale else []
     return Explanation(
         addition=addition,
-        following=lambda: (*_coefficient_blocks(result, layout), *_fit_blocks(result)),
+        following=lambda: (*_coefficient_blocks(result, layout), *_overlap_blocks(result.fit), *_fit_blocks(result)),
         aside=_strongest(formula) if result.task.options.scale else "",
         size=f"The model has {counted(len(formula.design.terms.names), 'term')}.",
         data_blocks=[Table(["Field", "Mean", "Standard deviation"], rows, "The scaling of the fields.")]
@@ -105,6 +107,27 @@ def _estimates(table: Rows, layout: Layout, without_odds: set[str]) -> Table:
 def _odds(estimate: float, error: float) -> tuple[float, str]:
     ratio, low, high = np.exp(np.minimum(estimate + Z_95 * np.array([0, -1, 1]) * np.nan_to_num(error), 700))
     return ratio, "-" if np.isnan(error) else f"{shown(low)} to {shown(high)}"
+
+
+def _overlap_blocks(fit: LinearFit[Any]) -> Iterator[Block]:
+    names, inflation = fit.formula.design.terms.names, fit.inflation
+    worst = np.argsort(-inflation, kind="stable")[: np.count_nonzero(~np.isnan(inflation))]
+    if len(worst) < 2:
+        return
+    high = [names[at] for at in worst if _HIGH_INFLATION < inflation[at] < np.inf]
+    text = "Variance inflation says how much less sure an estimate is because other terms tell the same story. "
+    if high:
+        text += (
+            f"It is over {_HIGH_INFLATION} for {listing(high)}: read those estimates together, since each alone can "
+            "swing widely. Predictions are not harmed."
+        )
+    else:
+        text += f"It is under {_HIGH_INFLATION} for every term that was fitted, so each estimate can be read alone."
+    yield Section("Overlap between the terms", text)
+    rows = [
+        [names[at], "collinear" if np.isinf(inflation[at]) else f"{inflation[at]:,.1f}"] for at in worst[:MOST_TERMS]
+    ]
+    yield Table(["Term", "Variance inflation (VIF)"], rows)
 
 
 def _fit_blocks(result: Trained[Any]) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...base.errors import InputError, listing
 from ...cluster.model import ClusterModel
-from ...data.categories import Categories, label_key
+from ...data.categories import Categories, places_among
 from ...learn.model import Model
 from ...learn.predictors import Predictors
 from ...learn.task import Task
@@ -41,7 +41,7 @@ def _check_alike(model: Model[LogisticFormula], task: Task, now: Terms, softmax:
     agreements = {
         "fields": set(now.fields.numbers) == set(then.fields.numbers),
         "category fields": categories[0] == categories[1],
-        "classes": list(map(label_key, task.target.labels)) == list(map(label_key, model.classes)),
+        "classes": places_among(task.target.labels, model.classes) == list(range(len(model.classes))),
         "positive class": not is_binary or options.positive_class is None or task.target.modelled == formula.modelled,
         "scaling": options.scale == (formula.design.scaling.spread != 1).any() or not then.fields.numbers,
         "degree": now.degree == then.degree,

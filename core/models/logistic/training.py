@@ -17,6 +17,7 @@ from ...learn.task import Task
 from ..linear.columns import Columns
 from ..linear.design import Design, Terms
 from ..linear.fit import Estimate, LinearFit
+from ..linear.rounding import rounding_shares
 from .formula import LogisticFormula
 from .logit import Solver, fit_logit
 
@@ -49,6 +50,7 @@ class TrainingSet:
         self.target, self.real_labels = task.target, task.target.codes[task.is_labelled]
         self.design = terms if isinstance(terms, Design) else Design.learn(terms, real, scale=options.scale)
         numbers, codes = self.design.numbers(real), real.codes
+        rounding = rounding_shares(real.values)
         del real  # each step copies the table, and two copies at a time are enough
         numbers, codes, self.labels = oversample(
             numbers,
@@ -59,7 +61,8 @@ class TrainingSet:
             seed=options.seed,
             progress=progress,
         )
-        self.columns = Columns.of(self.design.expand(numbers, codes), self.design.terms, drop_collinear=not penalised)
+        matrix = self.design.expand(numbers, codes)
+        self.columns = Columns.of(matrix, self.design.terms, rounding, drop_collinear=not penalised)
 
     def fit(
         self,
@@ -95,7 +98,9 @@ class TrainingSet:
             estimates = [replace(estimate, std_errors=estimate.std_errors * np.nan) for estimate in estimates]
             formula = replace(formula, share_correction=self._share_correction(formula))
         warnings = sum((estimate.warnings for estimate in estimates), self.columns.warnings)
-        return LogisticFit(formula=formula, estimates=tuple(estimates), warnings=warnings)
+        return LogisticFit(
+            formula=formula, estimates=tuple(estimates), inflation=self.columns.inflation, warnings=warnings
+        )
 
     def _problems(self, start: Floats, softmax: bool) -> list[_Problem]:
         classes, modelled = self.target.labels, self.target.modelled

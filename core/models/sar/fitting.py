@@ -13,6 +13,7 @@ from ...learn.task import Task
 from ..linear.columns import Columns
 from ..linear.design import Design, Terms
 from ..linear.fit import Estimate, LinearFit, null_llf
+from ..linear.rounding import rounding_shares
 from ..logistic.logit import Solver, fit_logit
 from .formula import Link, SarFormula
 from .kernel import SarFit, fit_sar
@@ -28,7 +29,7 @@ def fit_classes(task: Task, link: Link, method: str, progress: Progress) -> SarC
     order, weights = task.predictors.graph
     training = task.predictors[known]
     design = Design.learn(terms, training, scale=task.options.scale)
-    columns = Columns.of(design.matrix(training), terms, drop_collinear=True)
+    columns = Columns.of(design.matrix(training), terms, rounding_shares(training.values), drop_collinear=True)
     matrix = design.matrix(task.predictors)[order][:, columns.kept]
     fitting, predicting = steps(progress, 9, 1)
     fits = []
@@ -58,6 +59,7 @@ def fit_classes(task: Task, link: Link, method: str, progress: Progress) -> SarC
     return SarClassFits(
         formula=formula,
         estimates=estimates,
+        inflation=columns.inflation,
         warnings=(*columns.warnings, *warnings),
         prediction=Prediction.of_logs(logs),
         by_class=tuple(fits),
