@@ -31,6 +31,10 @@ class Formula(Protocol):
     def modelled(self) -> tuple[int, ...]:
         """The places of the classes that it describes: only the positive one of two."""
 
+    @property
+    def uses_targets(self) -> bool:
+        """Whether it predicts a feature better for knowing the targets of those around it."""
+
     def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
         """For the marked rows, or for all."""
 

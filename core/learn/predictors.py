@@ -94,12 +94,16 @@ class Fields:
 
 @dataclass(frozen=True)
 class Predictors:
-    """A row for each feature. An island's lags are NaN; a category that the model does not know is -1."""
+    """A row for each feature. An island's lags are NaN; a category that the model does not know is -1.
+
+    A formula that `uses_targets` is given the `targets` that are known when it is applied, with -1 for the others.
+    """
 
     values: Floats
     lags: Floats
     codes: Ints
     weights: Weights | None = None
+    targets: Array | None = None
 
     @classmethod
     def of(cls, fields: Fields, values: Floats, categories: Sequence[Categories]) -> Predictors:

@@ -26,6 +26,10 @@ class LinearFormula:
     def fields(self) -> Fields:
         return self.design.terms.fields
 
+    @property
+    def uses_targets(self) -> bool:
+        return False
+
     def to_json(self) -> Json:
         """The linear kinds share one set of keys, in which each kind replaces the defaults that it uses."""
         return {
