@@ -12,6 +12,7 @@ from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("SPATIAL_LEARN_CACHE") or Path.home() / ".cache" / "spatial-learn")
+PIP_INSTALL = ("python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore")
 
 
 class Environment:
@@ -49,7 +50,7 @@ class Environment:
             ]
         )
         if self.pip:
-            self._run(["python", "-m", "pip", "install", "--quiet", "--root-user-action=ignore", *self.pip], {})
+            self._run([*PIP_INSTALL, *self.pip], {})
         (self.prefix / ".complete").touch()
 
     def _run(self, command: Sequence[object], variables: dict[str, str]) -> None:

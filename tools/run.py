@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from environments import CACHE, ROOT, Environment, main_environment
+from environments import CACHE, PIP_INSTALL, ROOT, Environment, main_environment
 from package import PYPROJECT, build_zip
 
 QGIS = main_environment()
@@ -57,7 +57,7 @@ def test_install(arguments: list[str]) -> None:
 
 
 def lint(arguments: list[str]) -> None:
-    """Run ruff on everything, and mypy and Bandit on what is shipped."""
+    """Run ruff on everything, mypy and Bandit on what is shipped, and mypy on a user's script."""
     # Pinned, since a new release of a checker brings new complaints.
     tools = Environment(
         "lint", [NEWEST_PYTHON, "pip"], ["bandit==1.9.4", "mypy==2.5.0", "numpy==2.6.0", "ruff==0.17.8"]
@@ -71,8 +71,13 @@ def lint(arguments: list[str]) -> None:
         shutil.copytree(ROOT / "tools", folder / "tools")
         # The cache outlives the run, since numpy's overloads make mypy slow: each call or index nested in another
         # multiplies the time, and one deep expression can take a minute.
-        tools.run("mypy", "--cache-dir", CACHE / "mypy", "--num-workers=2", package, *folder.glob("tools/*.py"))
+        tools.run("mypy", "--cache-dir", CACHE / "mypy", package, *folder.glob("tools/*.py"))
         tools.run("bandit", "--quiet", "--ignore-nosec", "--recursive", package)
+        # A user's script, against the package as pip installs it. An ignore that is not needed is an error.
+        shutil.copy(ROOT / "pyproject.toml", package)
+        tools.run(*PIP_INSTALL, "--no-deps", "--target", folder / "installed", package)
+        script = "tests/install/typed_script.py"
+        tools.run("mypy", "--cache-dir", CACHE / "mypy-user", script, PYTHONPATH=str(folder / "installed"))
 
 
 def bench(arguments: list[str]) -> None:

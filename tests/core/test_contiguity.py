@@ -1,5 +1,5 @@
 import geopandas
-import libpysal
+import libpysal.graph
 import numpy as np
 import pytest
 import shapely

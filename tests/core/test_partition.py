@@ -77,7 +77,8 @@ def planted_regions(rng, adjacency, count):
     """Connected regions around random centres, at least one in each component."""
     components = connected_components(adjacency, directed=False)[1]
     centres = np.union1d(np.unique(components, return_index=True)[1], rng.choice(len(components), count - 1))
-    nearest = dijkstra(adjacency, directed=False, indices=centres, min_only=True, return_predecessors=True)[2]
+    links = adjacency.toarray()  # scipy 1.11 refuses 64-bit indices here
+    nearest = dijkstra(links, directed=False, indices=centres, min_only=True, return_predecessors=True)[2]
     return np.unique(nearest, return_inverse=True)[1]
 
 

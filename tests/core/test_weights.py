@@ -2,6 +2,7 @@
 
 import pickle
 
+import libpysal.graph
 import numpy as np
 import pytest
 import shapely
@@ -159,7 +160,6 @@ def test_components_count_each_island():
 
 
 def test_libpysal_weights_are_accepted_and_agree():
-    libpysal = pytest.importorskip("libpysal")
     xy = np.random.default_rng(2).random((100, 2))
     for theirs in (libpysal.graph.Graph.build_knn(xy, 5), libpysal.weights.KNN.from_array(xy, 5)):
         np.testing.assert_allclose(build_weights(None, theirs).to_sparse().toarray(), dense(xy, k=5))
