@@ -34,6 +34,7 @@ class KMeansCluster(Algorithm):
             "Numbers to cluster by",
             help="Features are alike when these are. Numbers kept as text are read as numbers.",
         )
+        params.add_directions(self)
         params.add_number(
             self, "N_CLUSTERS", "Number of clusters", low=1, whole=True, help="If not set, it is chosen from the data."
         )
@@ -100,6 +101,7 @@ class KMeansCluster(Algorithm):
         result = kmeans_cluster(
             table.values,
             names=fields,
+            directions=call.fields("DIRECTION_FIELDS"),
             n_clusters=call.optional_integer("N_CLUSTERS"),
             method=call.choice("K_METHOD", K_METHODS),
             max_clusters=call.integer("MAX_CLUSTERS"),

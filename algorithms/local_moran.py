@@ -17,7 +17,8 @@ class LocalMoran(Algorithm):
     Each feature's neighbourhood is tested against many random ones. So many tests would turn up false hot spots by
     chance, so by default the false discovery rate is controlled.
 
-    The report also gives Moran's I for the whole layer.
+    The report also gives Moran's I for the whole layer. A compass direction has no high and low, so use Spatial
+    Outliers for that.
     """
 
     ID = "localmoran"
@@ -33,8 +34,9 @@ class LocalMoran(Algorithm):
             "FIELD",
             "Number to map",
             several=False,
-            help="Use a rate or a density rather than a count, which mostly follows population.",
+            help="For a count of cases, choose the population too: alone, a count mostly follows population.",
         )
+        params.add_population(self)
         neighbours.add_weights(self)
         params.add_number(
             self,
@@ -79,12 +81,13 @@ class LocalMoran(Algorithm):
         from .write.columns import Column
 
         field, rule = call.field("FIELD") or "", neighbours.read_weights(call)
-        table = reading.read(call, reading.Needs([field], rule=rule))
+        table = reading.read(call, reading.Needs([field], rule=rule, population=call.field("POPULATION_FIELD")))
         result = local_moran(
             table.values,
             table.locations,
             rule,
             name=field,
+            population=table.population,
             permutations=call.integer("PERMUTATIONS"),
             significance=call.number("SIGNIFICANCE"),
             correction=call.choice("CORRECTION", CORRECTIONS),

@@ -34,6 +34,7 @@ class SpatialLag(Algorithm):
             optional=True,
             help="Each gets a field lag_<name>, in its own units.",
         )
+        params.add_directions(self)
         params.add_choice(
             self,
             "STATISTIC",
@@ -57,7 +58,7 @@ class SpatialLag(Algorithm):
         from ..core.explore.lag import STATISTICS, spatial_lag
         from ..core.explore.lag_report import lag_report
         from .read import reading
-        from .style import styles
+        from .style import legends, styles
         from .write import documents, writing
         from .write.columns import Column
 
@@ -70,6 +71,7 @@ class SpatialLag(Algorithm):
             table.locations,
             rule,
             names=fields,
+            directions=call.fields("DIRECTION_FIELDS"),
             statistic=call.choice("STATISTIC", STATISTICS),
             categories=table.categories,
             progress=call.progress(12, 70),
@@ -79,7 +81,10 @@ class SpatialLag(Algorithm):
             Column.labels(f"lag_{each.name}", each.codes, each.labels, table.field(each.name))
             for each in result.commonest
         ]
-        style = styles.rising(columns[0]) if fields else styles.classes(columns[0])
+        if not fields:
+            style = styles.classes(columns[0])
+        else:
+            style = legends.compass(columns[0]) if 0 in result.compass.places else styles.rising(columns[0])
         writing.write(call, table, [*columns, Column.whole("n_neigh", result.n_neighbours)], style)
         documents.report(call, table, lag_report(result))
         return {}

@@ -39,6 +39,7 @@ class SpatialLof(Algorithm):
             "times.",
         )
         params.add_fields(self, "FIELDS", "Numbers to compare", optional=True, help="Only for isolation by values.")
+        params.add_directions(self)
         neighbours.add_weights(self, k=20)
         params.add_number(
             self, "THRESHOLD", "Outlier threshold", default=1.5, help="Features that score higher are outliers."
@@ -98,6 +99,7 @@ class SpatialLof(Algorithm):
             result = attribute_lof(
                 table.values,
                 names=fields,
+                directions=call.fields("DIRECTION_FIELDS"),
                 k=call.integer("K"),
                 metric=call.choice("METRIC", METRICS),
                 scale=call.flag("SCALE"),

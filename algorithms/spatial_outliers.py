@@ -32,6 +32,8 @@ class SpatialOutliers(Algorithm):
             "Numbers to compare with the neighbours",
             help="One or several. Numbers kept as text are read as numbers.",
         )
+        params.add_directions(self)
+        params.add_population(self)
         neighbours.add_weights(self)
         params.add_number(
             self,
@@ -64,12 +66,14 @@ class SpatialOutliers(Algorithm):
         from .write.columns import Column
 
         fields, rule = call.fields("FIELDS"), neighbours.read_weights(call)
-        table = reading.read(call, reading.Needs(fields, rule=rule))
+        table = reading.read(call, reading.Needs(fields, rule=rule, population=call.field("POPULATION_FIELD")))
         result = spatial_outliers(
             table.values,
             table.locations,
             rule,
             names=fields,
+            directions=call.fields("DIRECTION_FIELDS"),
+            population=table.population,
             method=call.choice("METHOD", METHODS),
             threshold=call.number("THRESHOLD"),
             progress=call.progress(12, 70),

@@ -33,6 +33,7 @@ class SpatialRegions(Algorithm):
         params.add_fields(
             self, "FIELDS", "Numbers that a region should be alike in", help="Numbers kept as text are read as numbers."
         )
+        params.add_directions(self)
         params.add_number(
             self,
             "N_CLUSTERS",
@@ -97,6 +98,7 @@ class SpatialRegions(Algorithm):
             table.locations,
             rule,
             names=fields,
+            directions=call.fields("DIRECTION_FIELDS"),
             n_clusters=call.optional_integer("N_CLUSTERS"),
             max_clusters=call.integer("MAX_CLUSTERS"),
             sizes=table.values[:, -1] if size_field else None,

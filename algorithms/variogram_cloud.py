@@ -31,6 +31,7 @@ class VariogramCloud(Algorithm):
         params.add_fields(
             self, "FIELDS", "Numbers to compare", help="One or several. Numbers kept as text are read as numbers."
         )
+        params.add_directions(self)
         params.add_number(
             self,
             "MAX_DISTANCE",
@@ -107,6 +108,7 @@ class VariogramCloud(Algorithm):
             table.values,
             table.locations,
             names=fields,
+            directions=call.fields("DIRECTION_FIELDS"),
             max_distance=call.optional_number("MAX_DISTANCE") or None,
             bins=call.integer("BINS"),
             max_pairs=call.integer("MAX_PAIRS"),

@@ -20,7 +20,9 @@ def _from_1_to_2(document: Json) -> None:
     document["conventions"] = {"notations": {}, "no_data": [], "well_known_no_data": True}
     if familiarity := document["familiarity"]:
         familiarity["sizes"] = _normal_sizes(Saved(familiarity)).tolist()
-    if document["kind"] != "kmeans":
+    if document["kind"] == "kmeans":
+        document["directions"], document["origins"] = [], []
+    else:
         document["design"]["terms"]["fields"]["directions"] = []
 
 

@@ -55,6 +55,7 @@
 <message><source>Each gets a field lag_&lt;name&gt;, in its own units.</source><translation type="unfinished"/></message>
 <message><source>Each gets the neighbours' commonest value; on a tie, the first in sorted order.</source><translation type="unfinished"/></message>
 <message><source>Each is held out in turn.</source><translation type="unfinished"/></message>
+<message><source>East</source><translation type="unfinished"/></message>
 <message><source>Effects</source><translation type="unfinished"/></message>
 <message><source>Elastic net (both)</source><translation type="unfinished"/></message>
 <message><source>Elbow</source><translation type="unfinished"/></message>
@@ -83,6 +84,7 @@
 <message><source>Fits its neighbours</source><translation type="unfinished"/></message>
 <message><source>For Apply Model. It holds no training features or locations.</source><translation type="unfinished"/></message>
 <message><source>For K nearest, and for kernel and inverse distance when no distance is set. Features tied for the last place share it.</source><translation type="unfinished"/></message>
+<message><source>For a count of cases, choose the population too: alone, a count mostly follows population.</source><translation type="unfinished"/></message>
 <message><source>For a random hold-out: the share of each class that is hidden.</source><translation type="unfinished"/></message>
 <message><source>For clusters that are each one connected area, use Spatial Regions.</source><translation type="unfinished"/></message>
 <message><source>For each start.</source><translation type="unfinished"/></message>
@@ -173,6 +175,9 @@
 <message><source>No library is missing.</source><translation type="unfinished"/></message>
 <message><source>No result</source><translation type="unfinished"/></message>
 <message><source>None</source><translation type="unfinished"/></message>
+<message><source>North</source><translation type="unfinished"/></message>
+<message><source>North-east</source><translation type="unfinished"/></message>
+<message><source>North-west</source><translation type="unfinished"/></message>
 <message><source>Not significant</source><translation type="unfinished"/></message>
 <message><source>Number of blocks or folds</source><translation type="unfinished"/></message>
 <message><source>Number of clusters</source><translation type="unfinished"/></message>
@@ -218,6 +223,7 @@
 <message><source>Points, lines or polygons, in any CRS. Selections and filters are honoured.</source><translation type="unfinished"/></message>
 <message><source>Polygons parted only by a sliver this narrow still touch. If not set, 5 centimetres.</source><translation type="unfinished"/></message>
 <message><source>Polynomial degree</source><translation type="unfinished"/></message>
+<message><source>Population, for counts of cases</source><translation type="unfinished"/></message>
 <message><source>Positive class</source><translation type="unfinished"/></message>
 <message><source>Power of the inverse distance</source><translation type="unfinished"/></message>
 <message><source>Predictions</source><translation type="unfinished"/></message>
@@ -257,6 +263,9 @@
 <message><source>Smallest size of a region</source><translation type="unfinished"/></message>
 <message><source>Solver</source><translation type="unfinished"/></message>
 <message><source>Some algorithms need libraries that this QGIS lacks.</source><translation type="unfinished"/></message>
+<message><source>South</source><translation type="unfinished"/></message>
+<message><source>South-east</source><translation type="unfinished"/></message>
+<message><source>South-west</source><translation type="unfinished"/></message>
 <message><source>Spatial LOF</source><translation type="unfinished"/></message>
 <message><source>Spatial Lag</source><translation type="unfinished"/></message>
 <message><source>Spatial Learn models (*.json)</source><translation type="unfinished"/></message>
@@ -285,7 +294,8 @@
 <message><source>The libraries are still being installed.</source><translation type="unfinished"/></message>
 <message><source>The libraries could not be installed.</source><translation type="unfinished"/></message>
 <message><source>The median is not swayed by one extreme neighbour.</source><translation type="unfinished"/></message>
-<message><source>The report also gives Moran's I for the whole layer.</source><translation type="unfinished"/></message>
+<message><source>The numbers are then counts of cases, compared as rates that allow for chance in small populations. Features with no population are left out.</source><translation type="unfinished"/></message>
+<message><source>The report also gives Moran's I for the whole layer. A compass direction has no high and low, so use Spatial Outliers for that.</source><translation type="unfinished"/></message>
 <message><source>The report says how often the model is right in areas that it has not seen, and whether the neighbours helped.</source><translation type="unfinished"/></message>
 <message><source>The report says how often the model is right on features that it has not seen, and what drives it.</source><translation type="unfinished"/></message>
 <message><source>The report says what each region is like, and how much fit it costs to keep them in one piece.</source><translation type="unfinished"/></message>
@@ -304,7 +314,6 @@
 <message><source>Uniform</source><translation type="unfinished"/></message>
 <message><source>Unlike some near features</source><translation type="unfinished"/></message>
 <message><source>Use a GWT file's values as weights</source><translation type="unfinished"/></message>
-<message><source>Use a rate or a density rather than a count, which mostly follows population.</source><translation type="unfinished"/></message>
 <message><source>Use it for districts, service areas and zones. Give a smallest or largest size, as a count of features or as the total of a field such as population, and every region keeps to it.</source><translation type="unfinished"/></message>
 <message><source>Use it where the surroundings matter: a house's price class depends on the houses around it as well as on its own size. Features whose class is empty are predicted.</source><translation type="unfinished"/></message>
 <message><source>Use the new fields to smooth a map, or in any other tool that should know about the surroundings. A feature is never its own neighbour.</source><translation type="unfinished"/></message>
@@ -318,6 +327,7 @@
 <message><source>Variogram outliers</source><translation type="unfinished"/></message>
 <message><source>Weights file</source><translation type="unfinished"/></message>
 <message><source>Weights files (*.gal *.gwt *.kwt *.swm *.dbf *.mtx *.txt *.GAL *.GWT *.KWT *.SWM *.DBF *.MTX *.TXT)</source><translation type="unfinished"/></message>
+<message><source>West</source><translation type="unfinished"/></message>
 <message><source>Where the names differ: in the model's order, numbers first and then categories.</source><translation type="unfinished"/></message>
 <message><source>Which features are hidden from the model to score it. Spatial blocks show how it would do in a new area. The final model always learns from all of them.</source><translation type="unfinished"/></message>
 <message><source>Who counts as a feature's neighbour. K nearest suits any layer. Points touch where their Voronoi cells do.</source><translation type="unfinished"/></message>
@@ -346,5 +356,6 @@
 <message><source>weights files of ArcGIS, Stata and Matrix Market</source><translation type="unfinished"/></message>
 <message><source>weights matrix, GAL, GWT, KWT, SWM, contiguity, nearest neighbours, GeoDa, connectivity</source><translation type="unfinished"/></message>
 <message><source>{} is too old. To upgrade it, run:</source><translation type="unfinished"/></message>
+<message><source>{} others</source><translation type="unfinished"/></message>
 <message><source>{} to {}</source><translation type="unfinished"/></message>
 </context></TS>

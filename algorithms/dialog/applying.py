@@ -27,7 +27,7 @@ def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
     if call.field("TARGET"):
         call.warn("Clusters have no true classes to be scored against, so the target is not used.")
     names = input_names(call, model.fields)
-    table = read(call, Needs(list(names.values()), known=_known(model, model.fields, names)))
+    table = read(call, Needs(list(names.values()), known=_known(model, model.compass.part_names, names)))
     result = apply_clusters(model, table.values, trust_units=call.flag("TRUST_UNITS"), progress=call.progress(12, 70))
     columns = [
         Column.whole("cluster", result.cluster),

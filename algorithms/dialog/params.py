@@ -145,6 +145,18 @@ def add_no_data(algorithm: QgsProcessingAlgorithm) -> None:
     )
 
 
+def add_population(algorithm: QgsProcessingAlgorithm) -> None:
+    add_fields(
+        algorithm,
+        "POPULATION_FIELD",
+        "Population, for counts of cases",
+        several=False,
+        optional=True,
+        help="The numbers are then counts of cases, compared as rates that allow for chance in small populations. "
+        "Features with no population are left out.",
+    )
+
+
 def add_scale(algorithm: QgsProcessingAlgorithm) -> None:
     add_flag(
         algorithm,

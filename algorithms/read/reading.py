@@ -49,6 +49,7 @@ class Needs:
     place: Place = Place.NO
     id_field: str | None = None
     group_field: str | None = None
+    population: str | None = None
     known: Known = field(default_factory=Known)
 
     @property
@@ -57,7 +58,8 @@ class Needs:
 
     @property
     def fields(self) -> list[str]:
-        return list(filter(None, [*self.numbers, *self.categories, self.target, self.id_field, self.group_field]))
+        single = [self.target, self.id_field, self.group_field, self.population]
+        return list(filter(None, [*self.numbers, *self.categories, *single]))
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Table:
     categories: dict[str, Categories]
     target: Categories | None
     conventions: Conventions
+    population: Floats | None
     locations: Locations
     xy: Callable[[], Floats] | None
     ground: Ground | None
@@ -129,6 +132,10 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
     if groups is not None:
         lacking[f"'{groups.name}'"] = groups.codes < 0
+    population = None
+    if needs.population:
+        population = _population(reader, needs.population)
+        lacking[f"a population in '{needs.population}'"] = np.isnan(population)
     if geometry is not None and needs.place is Place.YES:
         lacking["location"] = ~geometry.is_present
     used = _usable(call, source, lacking, len(rows.ids))
@@ -151,6 +158,7 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
         categories={name: labels[used] for name, labels in categories.items()},
         target=None if target is None else target[used],
         conventions=reader.conventions,
+        population=None if population is None else population[used],
         locations=locations,
         xy=None if geometry is None else lambda: geometry.xy(used),
         ground=ground,
@@ -187,6 +195,14 @@ def _numbers(reader: Values, names: Sequence[str], count: int, progress: Progres
         progress(0)
         column[:] = reader.numbers(name)
     return values
+
+
+def _population(reader: Values, name: str) -> Floats:
+    """NaN where there is nobody, and so no rate."""
+    people = reader.numbers(name)
+    if not (people > 0).any():
+        raise InputError(f"No feature has a population above zero in '{name}'. Choose another field, or none.")
+    return np.where(people > 0, people, np.nan)
 
 
 def _locations(call: Call, geometry: Geometry | None, used: Flags, place: Place, like: Table | None) -> Locations:

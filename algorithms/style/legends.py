@@ -73,3 +73,22 @@ def lisa(column: Mapped) -> Style:
     return categories(
         column, [Entry(code, tr(palette.LISA_WORDS[code]), palette.LISA[code], rank) for code, rank in ranks.items()]
     )
+
+
+def compass(column: Mapped) -> Style:
+    """Degrees in eight sectors, with colours that go round as they do."""
+    words = (
+        tr("North"),
+        tr("North-east"),
+        tr("East"),
+        tr("South-east"),
+        tr("South"),
+        tr("South-west"),
+        tr("West"),
+        tr("North-west"),
+    )
+    entries = [
+        Entry(f"floor({{value}} / 45 + 0.5) % 8 = {at}", word, colour)
+        for at, (word, colour) in enumerate(zip(words, palette.COMPASS))
+    ]
+    return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)

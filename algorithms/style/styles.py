@@ -28,6 +28,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from ...core.base import limits
 from ...core.base.arrays import Array
 from ...core.report import palette
 from ...core.report.blocks import shown
@@ -36,6 +37,7 @@ from ..run.translation import tr
 # Given the names that the result columns got, the geometry type and the number of features.
 Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
 _SIGNATURE = "<!-- Made by Spatial Learn -->\n"
+_OTHER = " "  # labels are trimmed, so none is this
 _RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
 
 
@@ -63,7 +65,10 @@ class Entry:
     rank: int = 0
 
 
-def categories(column: Mapped, entries: Sequence[Entry]) -> Style:
+def categories(column: Mapped, entries: Sequence[Entry], *, others: int = 0) -> Style:
+    """`others` counts the values that have no entry, and share one line of the legend."""
+    rest = [Entry(_OTHER, tr("{} others").format(shown(others)), "#EAE3D2")] if others else []
+
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         # A shapefile may turn a boolean into 0 and 1.
         classes = [
@@ -72,13 +77,21 @@ def categories(column: Mapped, entries: Sequence[Entry]) -> Style:
                 _symbol(entry, wkb_type, count),
                 entry.label,
             )
-            for entry in [*entries, Entry(None, tr("No result"), palette.GREY)]
+            for entry in [*entries, *rest, Entry(None, tr("No result"), palette.GREY)]
         ]
-        found = QgsCategorizedSymbolRenderer(names[column.name], classes)
+        name = names[column.name]
+        found = QgsCategorizedSymbolRenderer(_lumping(name, entries) if others else name, classes)
         found.setUsingSymbolLevels(any(entry.rank for entry in entries))
         return found
 
     return renderer
+
+
+def _lumping(name: str, entries: Sequence[Entry]) -> str:
+    """An expression for the field's value, in which all those without an entry are one."""
+    field = QgsExpression.quotedColumnRef(name)
+    listed = ", ".join(QgsExpression.quotedValue(entry.match) for entry in entries)
+    return f"if({field} NOT IN ({listed}), '{_OTHER}', {field})"
 
 
 def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
@@ -98,18 +111,21 @@ def rules(entries: Sequence[Entry], null_in: str | None = None) -> Style:
 
 
 def classes(column: Mapped) -> Style:
-    """A colour for each of a label column's choices."""
-    return categories(
-        column, [Entry(label, str(label), palette.category_colour(at)) for at, label in enumerate(column.choices or ())]
-    )
+    """A colour for each of a label column's choices, or of very many for the commonest."""
+    labels = column.choices or ()
+    counts = np.bincount(column.values + 1, minlength=len(labels) + 1)[1:]
+    listed = np.sort(np.argsort(-counts, kind="stable")[: limits.CLASSES]).tolist()
+    entries = [Entry(labels[at], str(labels[at]), palette.category_colour(place)) for place, at in enumerate(listed)]
+    return categories(column, entries, others=int(np.count_nonzero(np.delete(counts, listed))))
 
 
 def clusters(column: Mapped, noun: str, descriptions: Sequence[str]) -> Style:
+    """Islands can make more regions than may be asked for; the smallest then share a colour."""
     entries = [
         Entry(at + 1, f"{tr(noun)} {at + 1}: {words}", palette.category_colour(at))
-        for at, words in enumerate(descriptions)
+        for at, words in enumerate(descriptions[: limits.CLUSTERS])
     ]
-    return categories(column, entries)
+    return categories(column, entries, others=len(descriptions) - len(entries))
 
 
 def rising(column: Mapped) -> Style:

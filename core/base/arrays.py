@@ -32,11 +32,6 @@ def as_columns(values: ArrayLike) -> Floats:
     return matrix
 
 
-def column_names(names: Any, count: int) -> list[str]:
-    """The given names, or x1, x2 and so on."""
-    return [f"x{number + 1}" for number in range(count)] if names is None else [str(name) for name in names]
-
-
 def row_hashes(*tables: Array) -> NDArray[np.uint64]:
     """A well-mixed number for each row that depends on its values alone."""
     mixed = np.zeros(len(tables[0]), dtype=np.uint64)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -15,9 +15,9 @@ from ..base.errors import InputError, counted
 from ..base.libraries import require
 from ..base.progress import Progress, in_threads, interruptibly, silent, slices, steps
 from ..base.threads import single_threaded_algebra, thread_pools
+from ..data.compass import Compass
 from ..data.familiarity import Familiarity
 from ..data.features import named_columns
-from ..data.scaling import Scaling, check_variation
 from .elbow import elbow
 from .model import ClusterModel, nearest_centres
 from .profiles import Curve, KMethod, Profiles, size_ranks
@@ -55,6 +55,7 @@ def kmeans_cluster(
     values: ArrayLike,
     *,
     names: Sequence[str] | None = None,
+    directions: Collection[str] = (),
     n_clusters: int | None = None,
     method: KMethod = "elbow",
     max_clusters: int = 12,
@@ -69,6 +70,7 @@ def kmeans_cluster(
     Args:
         values: A row for each feature, and a column for each field.
         names: A name for each column; by default a data frame's own.
+        directions: The names of the columns that are compass directions in degrees, where 359 is next to 1.
         n_clusters: The number of clusters; by default it is chosen from the data.
         method: Choose the number by the "elbow" or by the "silhouette".
         max_clusters: The most clusters to try when the number is chosen.
@@ -81,9 +83,10 @@ def kmeans_cluster(
     table, fields = named_columns(values, names)
     if method not in K_METHODS:
         raise InputError("The method of choosing the number of clusters must be 'elbow' or 'silhouette'.")
-    warnings = check_variation(table, fields)
-    scaling = Scaling.learn(table, enabled=scale)
-    rows = _Rows(scaling.apply(table), n_clusters or max_clusters + 1, max_iter, seed)
+    compass = Compass.learn(table, fields, directions)
+    warnings, parts = compass.check_variation(table), compass.parts(table)
+    scaling = compass.scaling(parts, enabled=scale)
+    rows = _Rows(scaling.apply(parts), n_clusters or max_clusters + 1, max_iter, seed)
     rows.check_count(n_clusters or 2, n_clusters or max_clusters)
 
     choosing, starting, settling, assigning, judging = steps(progress, 0 if n_clusters else 15, 5, 3, 1, 1)
@@ -100,7 +103,7 @@ def kmeans_cluster(
     labels, squared = nearest_centres(rows.scaled, centres, assigning)
     ranks = size_ranks(rows.scaled, labels)
     labels, centres = ranks[labels], centres[inverse_order(ranks)]
-    profiles, wcss = Profiles.of(table, labels, fields), float(squared.sum())
+    profiles, wcss = Profiles.of(parts, labels, compass), float(squared.sum())
     return Clustering(
         cluster=labels + 1,
         iterations=iterations,
@@ -110,7 +113,7 @@ def kmeans_cluster(
         silhouette=float(mean_silhouettes(rows.scaled[rows.judged], [labels[rows.judged]], judging)[0]),
         profiles=profiles,
         curve=curve,
-        model=ClusterModel(fields, scaling, centres, tuple(profiles.descriptions()), Familiarity.learn(table)),
+        model=ClusterModel(compass, scaling, centres, tuple(profiles.descriptions()), Familiarity.learn(parts)),
         warnings=warnings,
     )
 

@@ -13,29 +13,39 @@ from scipy.spatial.distance import cdist
 from ..base.arrays import Flags, Floats, Ints
 from ..base.progress import Progress, in_threads, silent, slices
 from ..base.saved import Json, Saved, expect
+from ..data.compass import Compass
 from ..data.familiarity import Familiarity, unfamiliar_note
 from ..data.features import matched_columns
 from ..data.reading.conventions import Conventions
-from ..data.scaling import Scaling
+from ..data.scaling import Scaling, without_jitter
 
 
 @dataclass(frozen=True)
 class ClusterModel:
-    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first."""
+    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first.
+
+    `scaling`, `centres` and `familiarity` have a column for each of the compass's parts.
+    """
 
     KIND: ClassVar[str] = "kmeans"
 
-    fields: tuple[str, ...]
+    compass: Compass
     scaling: Scaling
     centres: Floats
     descriptions: tuple[str, ...]
     familiarity: Familiarity
     conventions: Conventions = field(default_factory=Conventions)
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.compass.fields
+
     def to_json(self) -> Json:
         return {
             "kind": self.KIND,
             "fields": self.fields,
+            "directions": list(self.compass.origins),
+            "origins": list(self.compass.origins.values()),
             "scaling": self.scaling.to_json(),
             "centres": self.centres.tolist(),
             "descriptions": self.descriptions,
@@ -46,13 +56,16 @@ class ClusterModel:
     @classmethod
     def from_json(cls, saved: Saved) -> ClusterModel:
         fields, descriptions = saved.values("fields", str), saved.values("descriptions", str)
-        centres = saved.numbers("centres", len(descriptions), len(fields))
+        directions = saved.values("directions", str)
+        expect(len(set(directions) & set(fields)) == len(directions), "directions")
+        compass = Compass(fields, dict(zip(directions, saved.numbers("origins", len(directions)).tolist())))
+        size = len(compass.field_of_part)
+        centres = saved.numbers("centres", len(descriptions), size)
         expect(centres.size, "centres")
-        scaling = Scaling.from_json(saved.part("scaling"), len(fields))
-        familiarity = Familiarity.from_json(saved.part("familiarity"), len(fields))
-        return cls(
-            fields, scaling, centres, descriptions, familiarity, Conventions.from_json(saved.part("conventions"))
-        )
+        scaling = Scaling.from_json(saved.part("scaling"), size)
+        familiarity = Familiarity.from_json(saved.part("familiarity"), size)
+        conventions = Conventions.from_json(saved.part("conventions"))
+        return cls(compass, scaling, centres, descriptions, familiarity, conventions)
 
 
 @dataclass(frozen=True)
@@ -83,11 +96,12 @@ def apply_clusters(
         trust_units: Go on even where a field seems to be in other units than in training.
         progress: Called with the fraction done. It may raise to cancel.
     """
-    table = matched_columns(values, model.fields, names)
+    parts = model.compass.parts(without_jitter(matched_columns(values, model.fields, names)))
     if not trust_units:
-        model.familiarity.check_units(table, model.fields)
-    labels, squared = nearest_centres(model.scaling.apply(table), model.centres, progress)
-    unfamiliar = model.familiarity.is_unfamiliar(table)
+        columns = model.compass.part_names
+        model.familiarity.check_units(parts, columns, but=set(columns) - set(model.fields))
+    labels, squared = nearest_centres(model.scaling.apply(parts), model.centres, progress)
+    unfamiliar = model.familiarity.is_unfamiliar(parts)
     return Assigned(model, labels + 1, np.sqrt(squared), unfamiliar, unfamiliar_note(unfamiliar))
 
 

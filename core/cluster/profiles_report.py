@@ -31,7 +31,7 @@ def profile_blocks(
         profiles.sizes.sum(),
         "100%",
         *(column.sum() for column in extra.values()),
-        *profiles.layer.centre,
+        *profiles.layer_means,
     ]
     yield Table(
         [noun, "Stands out for", "Features", "Share", *extra, *profiles.fields],
@@ -46,9 +46,10 @@ def profile_blocks(
         columns=profiles.fields[top],
         labels=profiles.means[top, top],
     )
+    clockwise = " For a direction, red is clockwise." if profiles.directions else ""
     yield Plot(
         draw,
-        "Red is above the layer's mean and blue below; the darker, the further.",
+        f"Red is above the layer's mean and blue below; the darker, the further.{clockwise}",
         height=1.2 + 0.3 * min(count, _PLOTTED),
     )
     if curve is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,9 @@ from ..base.errors import InputError
 from ..base.libraries import MissingLibraryError
 from ..base.progress import Progress, silent, steps
 from ..base.threads import single_threaded_algebra
+from ..data.compass import Compass
 from ..data.features import named_columns
 from ..data.locations import LocationsLike
-from ..data.scaling import check_variation, standardised
 from ..weights.build import NeighboursLike, build_weights
 from ..weights.spec import Neighbours
 from .kmeans import kmeans_cluster
@@ -51,6 +51,7 @@ def spatial_regions(
     neighbours: NeighboursLike | None = None,
     *,
     names: Sequence[str] | None = None,
+    directions: Collection[str] = (),
     n_clusters: int | None = None,
     max_clusters: int = 12,
     sizes: ArrayLike | None = None,
@@ -68,6 +69,7 @@ def spatial_regions(
         locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
         neighbours: A `Neighbours` rule, by default queen, or ready-made weights.
         names: A name for each column; by default a data frame's own.
+        directions: The names of the columns that are compass directions in degrees, where 359 is next to 1.
         n_clusters: The number of regions; by default it is chosen from the data and the size bounds.
         max_clusters: The most regions to try when the number is chosen.
         sizes: Each feature's size, such as its population; by default 1.
@@ -81,13 +83,14 @@ def spatial_regions(
     table, fields = named_columns(values, names)
     if max(n_clusters or 0, 0 if n_clusters else max_clusters) > limits.CLUSTERS:
         raise InputError(f"The number of regions is over the limit of {limits.CLUSTERS:,}. Ask for fewer.")
-    warnings = check_variation(table, fields)
+    compass = Compass.learn(table, fields, directions)
+    warnings, parts = compass.check_variation(table), compass.parts(table)
     size = None if sizes is None else as_columns(sizes)[:, 0]
     rule = Neighbours("queen") if neighbours is None else neighbours
     linking, listing, cutting, comparing = steps(progress, 12, 3, 75, 10)
     weights = build_weights(locations, rule, count=len(table), progress=linking)
-    scaled = standardised(table, enabled=scale)
-    order = weights.content_order(table)
+    scaled = compass.scaling(parts, enabled=scale).apply(parts)
+    order = weights.content_order(parts)
     found = partition(
         scaled[order],
         feature_links(weights, scaled, order, listing),
@@ -109,7 +112,7 @@ def spatial_regions(
         wcss=float(found.wcss),
         explained=explained,
         kmeans_explained=None if free is None else max(free, explained),
-        profiles=Profiles.of(table, labels, fields),
+        profiles=Profiles.of(parts, labels, compass),
         totals=totals,
         curve=Curve("elbow", found.curve_counts, found.curve_wcss) if len(found.curve_counts) else None,
         n_components=found.n_components,

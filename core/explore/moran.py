@@ -20,6 +20,7 @@ from ..data.scaling import check_variation, standardised
 from ..weights.build import NeighboursLike, build_weights
 from ..weights.graph import Weights
 from .permutation import lag_p_values
+from .rates import Rates
 from .significance import fdr_cutoff
 
 type Correction = Literal["fdr", "none"]
@@ -50,6 +51,7 @@ class LocalMoran:
     standardised: Floats
     lag: Floats
     field: str
+    is_rate: bool
     correction: Correction
     significance: float
     neighbours: str
@@ -101,6 +103,7 @@ def local_moran(
     neighbours: NeighboursLike | None = None,
     *,
     name: str | None = None,
+    population: ArrayLike | None = None,
     permutations: int = 999,
     significance: float = 0.05,
     correction: Correction = "fdr",
@@ -114,6 +117,8 @@ def local_moran(
         locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
         neighbours: A `Neighbours` rule, by default the 8 nearest, or ready-made weights.
         name: The field's name; by default a series's or a data frame's own.
+        population: Each feature's population, above zero. The values are then counts of cases, and are mapped as
+            rates that allow for chance in small populations.
         permutations: The draws for every feature. The most extreme get more, until the correction can judge them.
         significance: The level of the test; with the correction, the share of the findings that may be false.
         correction: For the many tests, "fdr" to control the false discovery rate, or "none".
@@ -125,6 +130,10 @@ def local_moran(
         raise InputError(f"The number of permutations must be between 1 and the limit of {limits.PERMUTATIONS:,}.")
     if correction not in CORRECTIONS or not 0 < significance < 1:
         raise InputError("The correction must be 'fdr' or 'none', and the significance between 0 and 1.")
+    warnings: tuple[str, ...] = ()
+    if population is not None:
+        rates = Rates.of(table, population, [field])
+        table, (field,), warnings = rates.standardised(), rates.names, rates.warnings
     linking, testing = steps(progress, 3, 7)
     weights = build_weights(locations, neighbours, count=len(table), progress=linking)
     check_variation(table, [field])
@@ -142,10 +151,11 @@ def local_moran(
         standardised=z,
         lag=lag,
         field=field,
+        is_rate=population is not None,
         correction=correction,
         significance=significance,
         neighbours=str(weights),
-        warnings=weights.warnings,
+        warnings=warnings + weights.warnings,
     )
 
 

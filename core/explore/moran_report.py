@@ -29,7 +29,10 @@ def moran_report(result: LocalMoran) -> Report:
     )
 
     def body() -> Iterator[Block]:
-        yield Section("Clusters and outliers", f"Each feature is compared with {result.neighbours}.")
+        compared = f"Each feature is compared with {result.neighbours}."
+        if result.is_rate:
+            compared += " Rates are standardised by population, so that chance in a small one counts for less."
+        yield Section("Clusters and outliers", compared)
         rows = [[name, LISA_WORDS[name], count, percent(count / len(result.lisa))] for name, count in counts.items()]
         passing = f"A feature is significant where its two-sided p-value is {shown(result.cutoff)} or less."
         yield Table(

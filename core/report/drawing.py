@@ -16,6 +16,7 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, content_order
 from ..base.libraries import require
+from ..data.compass import turn
 from .blocks import Axes, Plot, shown
 from .palette import GREY, INK
 
@@ -101,6 +102,14 @@ def whole_number_ticks(axis: Any) -> None:
 def plain_log_ticks(axis: Any) -> None:
     axis.set_major_formatter(lambda value, _: f"{value:g}")
     axis.set_minor_formatter(lambda value, _: "")
+
+
+def opened_circle(axes: Axes, x: Floats, y: Floats, middle: float) -> tuple[Floats, Floats]:
+    """Directions laid out so that x is centred on `middle` and each y is beside its x, on axes that read 0 to 360."""
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{value % 360:g}°")
+    x = middle + turn(x - middle)
+    return x, x + turn(y - x)
 
 
 def heat_table(

@@ -8,6 +8,8 @@ BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 INK, GREY, PALE = "#22303C", "#9E9E9E", "#B5D0E6"
 HIGH, LOW = "#D7191C", "#2C7BB6"
 LISA = {"HH": HIGH, "LL": LOW, "HL": "#FDAE61", "LH": "#ABD9E9", "NS": "#DCDCDC"}
+# From north, clockwise: dark through blues to pale, and back through reds.
+COMPASS = ("#3A1F47", "#5B4BA5", "#5F8FC0", "#A3C4D1", "#EDE3C4", "#DDA77C", "#BE5F4B", "#83284F")
 LISA_WORDS = {
     "HH": "Hot spot (high among high)",
     "LL": "Cold spot (low among low)",

@@ -41,8 +41,7 @@ def test_names_of_the_wrong_length_are_refused(name, names):
 
 @pytest.mark.parametrize("name", TAKING_NAMES)
 def test_a_data_frames_column_names_are_used(name):
-    found = TAKING_NAMES[name](FRAME)
-    assert "flat" in getattr(found, "fields", ()) or "'flat'" in " ".join(found.warnings)
+    assert "'flat'" in " ".join(TAKING_NAMES[name](FRAME).warnings)
 
 
 def test_local_moran_takes_one_column_and_its_name():

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...base.arrays import Flags, Floats
+from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError
 from ...base.progress import Progress, silent, steps
+from ...data.compass import Compass
 from ...data.features import frame_names, matched_columns, named_columns
 from ...data.locations import Locations, LocationsLike, as_locations
 from ...data.robust import TIE, cutoff_for_count
-from ...data.scaling import Scaling, check_variation
+from ...data.scaling import without_jitter
 from ...data.sites import Sites, rounding_of
 from ...weights import search
 from ...weights.build import NeighboursLike, build_weights, check_islands, link_metres, weights_by_rule, with_distance
@@ -92,6 +93,7 @@ def attribute_lof(
     values: ArrayLike,
     *,
     names: Sequence[str] | None = None,
+    directions: Collection[str] = (),
     k: int = 20,
     metric: Metric = "euclidean",
     scale: bool = True,
@@ -105,6 +107,7 @@ def attribute_lof(
     Args:
         values: A row for each feature, and a column for each field.
         names: A name for each column; by default a data frame's own.
+        directions: The names of the columns that are compass directions in degrees, where 359 is next to 1.
         k: How many of the most similar rows each is compared with.
         metric: The "euclidean" or the "manhattan" distance between rows.
         scale: Standardise the fields, so that none counts more just for its units.
@@ -117,17 +120,19 @@ def attribute_lof(
     if metric not in METRICS:
         raise InputError("The metric must be 'euclidean' or 'manhattan'.")
     table, fields = named_columns(values, names)
-    known = table if reference is None else matched_columns(reference, frame_names(values) or fields)
-    warnings = check_variation(known, fields)
-    scaling = Scaling.learn(known, enabled=scale)
-    sites = Sites.of(scaling.apply(known), norm=2 if metric == "euclidean" else 1)
-    visitors = None if reference is None else scaling.apply(table)
+    known = table if reference is None else without_jitter(matched_columns(reference, frame_names(values) or fields))
+    compass = Compass.learn(known, fields, directions)
+    warnings = compass.check_variation(known)
+    parts = compass.parts(known)
+    scaling = compass.scaling(parts, enabled=scale)
+    sites = Sites.of(scaling.apply(parts), norm=2 if metric == "euclidean" else 1)
+    visitors = None if reference is None else scaling.apply(compass.parts(table))
     searching, _ = steps(progress, 9, 1)
     weights = search.nearest(sites, k, searching, visitors)
     lengths = np.asarray(weights.lengths)
     farthest = weights.site_reduce(np.maximum, lengths)
     stacks = np.flatnonzero(farthest[: len(sites)] <= sites.rounding)
-    farthest[stacks] = _to_kth_distinct(sites, sites.points[stacks], k)
+    farthest[stacks] = _to_kth_other(sites, stacks, k)
     result = _isolation(weights, lengths, farthest, 0 if reference is None else len(known), threshold, contamination)
     return replace(result, compared_with=f"the {k} features with the most similar values", warnings=warnings)
 
@@ -199,6 +204,16 @@ def _to_kth_distinct(sites: Sites, points: Floats, k: int) -> Floats:
     if len(sites) == 1:
         raise InputError("All the features are at the same location, so none is more isolated. Check the layer.")
     return np.asarray(sites.tree.query(points, [min(k + 1, len(sites))], p=sites.norm)[0][:, 0])
+
+
+def _to_kth_other(sites: Sites, stacks: Ints, k: int) -> Floats:
+    """From each stack to the K-th nearest feature outside it, or to the middle one of fewer than twice as many.
+
+    A count takes so few values that the K-th nearest of those would be its outliers.
+    """
+    distance, site = sites.tree.query(sites.points[stacks], list(range(2, min(k + 1, len(sites)) + 1)), p=sites.norm)
+    wanted = np.minimum(k, (len(sites.of_feature) - sites.counts[stacks]) / 2)
+    return np.asarray(distance[np.arange(len(stacks)), (wanted > sites.counts[site].cumsum(axis=1).T).sum(axis=0)])
 
 
 def _isolation(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError
 from ...base.progress import Progress, in_turn, silent, steps
+from ...data.compass import Compass, turn
 from ...data.features import named_columns
 from ...data.locations import LocationsLike
 from ...data.robust import MAD_TO_SD, distance_cutoff, robust_correlation, robust_spread, sparse_spread
@@ -19,16 +20,20 @@ from ...data.scaling import check_variation, constant_columns
 from ...weights.build import NeighboursLike, build_weights
 from ...weights.graph import Weights
 from ...weights.summaries import median_and_deviation
+from ..bearings import mean_direction, median_direction
+from ..rates import Rates
 
 type Method = Literal["robust", "z-score"]
 METHODS: tuple[Method, ...] = get_args(Method.__value__)
+_ROUNDING_OF_DEGREES = 1e-8
 
 
 @dataclass(frozen=True)
 class Misfits:
     """`score` is signed for one field and a distance for several; islands have NaN and are not outliers.
 
-    `values`, `expected` and `field_scores` have a column for each field.
+    `values`, `expected` and `field_scores` have a column for each field. The values and what is expected of them are
+    in the fields' own units, and a direction scores above zero where it is clockwise of its neighbours'.
     """
 
     score: Floats
@@ -38,6 +43,8 @@ class Misfits:
     values: Floats
     expected: Floats
     field_scores: Floats
+    compass: Compass
+    are_rates: bool
     method: Method
     neighbours: str
     warnings: tuple[str, ...]
@@ -59,6 +66,8 @@ def spatial_outliers(
     neighbours: NeighboursLike | None = None,
     *,
     names: Sequence[str] | None = None,
+    directions: Collection[str] = (),
+    population: ArrayLike | None = None,
     method: Method = "robust",
     threshold: float = 3.0,
     progress: Progress = silent,
@@ -70,6 +79,9 @@ def spatial_outliers(
         locations: `Locations`, or x and y in metres. None will do beside ready-made weights.
         neighbours: A `Neighbours` rule, by default the 8 nearest, or ready-made weights.
         names: A name for each column; by default a data frame's own.
+        directions: The names of the columns that are compass directions in degrees, where 359 is next to 1.
+        population: Each feature's population, above zero. The values are then counts of cases, and are compared as
+            rates that allow for chance in small populations.
         method: "robust" compares with the neighbours' median, and "z-score" with their mean.
         threshold: In standard deviations. With several fields, the cut-off is the distance that is just as rare.
         progress: Called with the fraction done. It may raise to cancel.
@@ -77,32 +89,41 @@ def spatial_outliers(
     table, fields = named_columns(values, names)
     if method not in METHODS:
         raise InputError("The method must be 'robust' or 'z-score'.")
+    compass = Compass.learn(table, fields, directions)
+    rates = None if population is None else Rates.of(table, population, fields)
+    if rates and compass.origins:
+        raise InputError("With a population the fields are counts of cases, and none can be a direction. Drop either.")
     linking, scoring = steps(progress, 1, 1)
     weights = build_weights(locations, neighbours, count=len(table), progress=linking)
-    warnings = check_variation(table, fields) + weights.warnings
+    compared = rates.standardised() if rates else table
+    warnings = check_variation(compared, rates.names) + rates.warnings if rates else compass.check_variation(table)
     linked = ~weights.is_island
     if linked.sum() < 3:
         raise InputError("Fewer than three features have neighbours, too few to tell what is usual. Use more features.")
 
-    if method == "robust":
-        found = [_robust(column, weights, step) for column, step in in_turn(list(table.T), scoring)]
-        expected, field_scores = (np.column_stack(columns) for columns in zip(*found))
-    else:
-        expected, field_scores = _z_scores(table, weights)
+    expected, field_scores = _field_scores(compared, compass, weights, method, scoring)
     score, cutoff = field_scores[:, 0], threshold
     if len(fields) > 1:
-        score, cutoff = _combined(field_scores[:, ~constant_columns(table)], linked, method, threshold)
+        varying = ~constant_columns(compass.comparable(compared))
+        score, cutoff = _combined(field_scores[:, varying], linked, method, threshold)
+    is_outlier = np.abs(score) > cutoff
+    if rates:
+        # Standardised rates are still skewed where few cases are expected, and one case there can score high.
+        expected = rates.expected(weights)
+        is_outlier &= np.linalg.norm(rates.surprise(expected), axis=1) > cutoff
     return Misfits(
         score=score,
-        is_outlier=np.abs(score) > cutoff,
+        is_outlier=is_outlier,
         cutoff=cutoff,
         fields=fields,
         values=table,
         expected=expected,
         field_scores=field_scores,
+        compass=compass,
+        are_rates=rates is not None,
         method=method,
         neighbours=str(weights),
-        warnings=warnings,
+        warnings=warnings + weights.warnings,
     )
 
 
@@ -114,28 +135,43 @@ def _combined(field_scores: Floats, linked: Flags, method: Method, threshold: fl
     return np.sqrt(np.abs(squared)), distance_cutoff(threshold, max(1, int(np.linalg.matrix_rank(together, 1e-10))))
 
 
-def _z_scores(table: Floats, weights: Weights) -> tuple[Floats, Floats]:
-    """The neighbours' mean, and the difference from it, standardised over the layer."""
-    expected, linked = weights.lag(table), ~weights.is_island
-    gaps = table - expected
-    spread = gaps[linked].std(axis=0, ddof=1)
-    return expected, (gaps - gaps[linked].mean(axis=0)) / np.where(spread > _rounding(table), spread, np.inf)
+def _field_scores(
+    table: Floats, compass: Compass, weights: Weights, method: Method, progress: Progress
+) -> tuple[Floats, Floats]:
+    """What the neighbours lead one to expect in each field, and how far each feature is from that."""
+    expected, scores = np.empty((2, *table.shape))
+    for (at, column), step in in_turn(list(enumerate(compass.turned(table).T)), progress):
+        is_direction, deviation = at in compass.places, None
+        if method == "robust":
+            centre, deviation = (median_direction if is_direction else median_and_deviation)(weights, column, step)
+        else:
+            centre = mean_direction(weights, column) if is_direction else weights.lag(column)
+        if is_direction:
+            expected[:, at] = compass.degrees(compass.fields[at], centre)
+            gaps, rounding = turn(column - centre), _ROUNDING_OF_DEGREES
+        else:
+            expected[:, at] = centre
+            gaps, rounding = column - centre, 1e-12 * float(np.median(np.abs(column)))
+        found = _z_scores(gaps, rounding) if deviation is None else _robust_scores(gaps, deviation, weights, rounding)
+        # Level ground, or neighbours with no direction, leave nothing to differ in.
+        scores[:, at] = np.where(np.isnan(gaps) & ~weights.is_island, 0, found)
+    return expected, scores
 
 
-def _robust(column: Floats, weights: Weights, progress: Progress) -> tuple[Floats, Floats]:
-    """The neighbours' median, and the distance from it in units of their spread, floored by the layer's."""
-    median, deviation = median_and_deviation(weights, column, progress)
-    gaps = column - median
-    rounding = float(_rounding(column))
-    linked = gaps[~weights.is_island]
-    floor = max(robust_spread(linked, rounding=rounding), sparse_spread(linked, rounding=rounding))
+def _z_scores(gaps: Floats, rounding: float) -> Floats:
+    """The differences from the neighbours, standardised over the layer."""
+    known = gaps[~np.isnan(gaps)]
+    spread = known.std(ddof=1) if len(known) > 1 else 0
+    return (gaps - known.mean()) / spread if spread > rounding else gaps * 0
+
+
+def _robust_scores(gaps: Floats, deviation: Floats, weights: Weights, rounding: float) -> Floats:
+    """The differences from the neighbours, in units of their spread, floored by the layer's."""
+    known = gaps[~np.isnan(gaps)]
+    floor = max(robust_spread(known, rounding=rounding), sparse_spread(known, rounding=rounding))
     spread = np.maximum(MAD_TO_SD * deviation, floor or np.inf)
     if (deviation == 0).any():
         # A lone neighbour shows no spread, and must not be trusted more than it fits its own neighbours.
         lone = weights.neighbour_counts == 1
         spread[lone] = np.maximum(spread, weights.lag(np.abs(np.nan_to_num(gaps))))[lone]
-    return median, gaps / spread
-
-
-def _rounding(values: Floats) -> Floats:
-    return np.asarray(1e-12 * np.median(np.abs(values), axis=0))
+    return gaps / spread

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,11 @@ from scipy.spatial import cKDTree
 
 from ...base.arrays import Flags, Floats, Ints
 from ...base.progress import Progress, in_threads, interruptibly, slices
+from ...data.compass import Compass, turn
+from ...data.scaling import Scaling
 from ...weights.search import estimate_links
+
+_UNRELATED = 90  # degrees between level ground and a direction, as between two at random
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,29 @@ class Pairs:
 
 @dataclass(frozen=True)
 class ScaledValues:
-    """The features' values on one scale. `units` are what 1 on that scale is in each field."""
+    """The features' values on one scale. `units` are what 1 on that scale is in each field.
+
+    `is_level` marks level ground in each column that is a direction.
+    """
 
     scaled: Floats
     units: Floats
+    is_level: Mapping[int, Flags]
+
+    @classmethod
+    def of(cls, values: Floats, compass: Compass, order: Ints, *, scale: bool) -> ScaledValues:
+        turned = compass.turned(values)
+        is_level = {at: np.isnan(turned[order, at]) for at in compass.places}
+        turned = np.nan_to_num(turned) if is_level else turned
+        scaling = Scaling.learn(turned, enabled=scale)
+        return cls(scaling.apply(turned)[order], scaling.spread, is_level)
 
     def gaps(self, first: Ints, second: Ints) -> Floats:
-        return self.scaled.take(first, axis=0) - self.scaled.take(second, axis=0)
+        gaps = self.scaled.take(first, axis=0) - self.scaled.take(second, axis=0)
+        for at, is_level in self.is_level.items():
+            degrees = np.where(is_level[first] == is_level[second], turn(gaps[:, at] * self.units[at]), _UNRELATED)
+            gaps[:, at] = degrees / self.units[at]
+        return gaps
 
 
 class PairFinder:

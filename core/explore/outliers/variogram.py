@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,9 @@ from ...base import limits
 from ...base.arrays import Flags, Floats, Ints, inverse_order, row_hashes
 from ...base.errors import InputError, counted
 from ...base.progress import Progress, silent, steps
+from ...data.compass import Compass
 from ...data.features import named_columns
 from ...data.locations import Locations, LocationsLike, as_locations
-from ...data.scaling import Scaling, check_variation
 from ...data.sites import rounding_of, spatial_order
 from ...weights.caveats import stack_caveats
 from .pairs import PairFinder, Pairs, ScaledValues
@@ -56,6 +56,7 @@ def variogram_cloud(
     locations: LocationsLike,
     *,
     names: Sequence[str] | None = None,
+    directions: Collection[str] = (),
     max_distance: float | None = None,
     bins: int = 15,
     max_pairs: int = 1_000_000,
@@ -69,6 +70,7 @@ def variogram_cloud(
         values: A row for each feature, and a column for each field.
         locations: `Locations`, or x and y in metres. If they have groups, no pair joins two groups.
         names: A name for each column; by default a data frame's own.
+        directions: The names of the columns that are compass directions in degrees, where 359 is next to 1.
         max_distance: The longest pair, in metres; by default a third of the layer's diagonal.
         bins: The number of distance bins in the variogram.
         max_pairs: Beyond so many, the cloud is a sample that keeps each feature's nearest pairs.
@@ -82,11 +84,11 @@ def variogram_cloud(
         raise InputError(f"The limits are {limits.PAIRS:,} pairs and 1,000 bins. Ask for fewer.")
     if len(table) < 3:
         raise InputError(f"A variogram cloud needs three features or more, not {len(table)}. Use more features.")
-    warnings = check_variation(table, fields)
+    compass = Compass.learn(table, fields, directions)
+    warnings = compass.check_variation(table)
     diagonal = _diagonal(places)
-    order = spatial_order(places.points, row_hashes(table))
-    scaling = Scaling.learn(table, enabled=scale and len(fields) > 1)
-    layer = _Layer(places[order], ScaledValues(scaling.apply(table)[order], scaling.spread))
+    order = spatial_order(places.points, row_hashes(compass.comparable(table)))
+    layer = _Layer(places[order], ScaledValues.of(table, compass, order, scale=scale and len(fields) > 1))
     searching, judging, pairing = steps(progress, 3, 2, 5)
 
     near_keys, rank = layer.finder.nearest(min(NEAR, len(table) - 1), searching)
