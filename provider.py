@@ -8,6 +8,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from .algorithms import ALGORITHMS
 from .algorithms.dialog.base import ICONS
+from .algorithms.run.destinations import layer_extensions
 from .algorithms.run.environment import use_library_folder
 
 PROVIDER_ID = "spatiallearn"
@@ -26,6 +27,9 @@ class Provider(QgsProcessingProvider):  # type: ignore[misc]
 
     def icon(self) -> QIcon:
         return QIcon(self.svgIconPath())
+
+    def supportedOutputVectorLayerExtensions(self) -> list[str]:
+        return layer_extensions()
 
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:

@@ -4,6 +4,7 @@ import pytest
 from qgis.core import QgsProject
 
 import spatial_learn
+from spatial_learn.algorithms.read import sources
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,3 +16,14 @@ def provider(qgis_app, qgis_processing):
 def empty_project():
     yield
     QgsProject.instance().clear()
+
+
+@pytest.fixture
+def in_bulk(monkeypatch):
+    monkeypatch.setattr(sources, "BULK_FROM", 1)
+
+
+@pytest.fixture(params=["feature by feature", "in bulk"])
+def either_path(request):
+    if request.param == "in bulk":
+        request.getfixturevalue("in_bulk")

@@ -94,6 +94,10 @@ def columns(layer):
     return {name: [row[at] for row in rows] for at, name in enumerate(layer.fields().names())}
 
 
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
 def numbers(layer, field):
     return np.array(columns(layer)[field], dtype=float)
 

@@ -30,13 +30,32 @@ class Algorithm(QgsProcessingAlgorithm):  # type: ignore[misc]
         """Read, compute and write; return the outputs that are not layers or files."""
         raise NotImplementedError
 
+    def prepareAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> bool:
+        """QGIS calls this and `postProcessAlgorithm` on its main thread, on a copy made for the one run."""
+        from ..run.inputs import Inputs
+
+        self._inputs = Inputs(self, parameters, context)
+        return True
+
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
         from ..run.call import Call
         from ..run.running import run
 
-        return run(Call(self, parameters, context, feedback or QgsProcessingFeedback()), self._work)
+        call = Call(self, parameters, context, feedback or QgsProcessingFeedback(), self._inputs)
+        self._written = call.written
+        return run(call, self._work)
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        from ..run.inputs import reload_layers
+
+        reload_layers(context.project(), self._written)
+        return {}
 
     def _work(self, call: Call) -> dict[str, Any]:
         from ..write.writing import get_ahead

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from osgeo import gdal, ogr
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsSqliteUtils
 
 from ...core.base.arrays import Array, Ints
 from ...core.base.progress import Progress
-from ..run.gdal_errors import gdal_dataset
-from ..run.inputs import source_parts
+from ..run.inputs import Snapshot
+from ..run.opening import gdal_dataset, has_gdal_arrays
 
-_OLDEST_GDAL = 3_08_03_00  # earlier ones mishandle ignored fields in a stream
+_STREAMS_SAFELY_FROM = 3_11_04_00
 # QGIS runs queries and strips comments itself, and the stream ignores a clause that follows the condition.
 _MORE_THAN_A_CONDITION = re.compile(r"\b(select|values|by|limit|having|window)\b|--|/\*|;", re.IGNORECASE)
 RawColumn = Array | list[Any]
@@ -29,6 +30,8 @@ class PlainFile:
 
     path: Path
     table: str
+    key: str  # a GeoPackage's key and geometry columns; empty where there is none
+    shape: str
     condition: str
     count: int
     is_geopackage: bool
@@ -36,36 +39,69 @@ class PlainFile:
     is_generic: bool  # its geometry column allows any type
 
 
-def plain_file(layer: QgsVectorLayer) -> PlainFile | None:
+def plain_file(layer: Snapshot) -> PlainFile | None:
     """None for edits, joins, virtual fields, other formats, and filters other than a GeoPackage's plain condition."""
-    if layer.providerType() != "ogr" or layer.isEditable() or int(gdal.VersionInfo()) < _OLDEST_GDAL:
-        return None
-    parts, is_geopackage, condition = source_parts(layer), layer.storageType() == "GPKG", layer.subsetString()
+    is_geopackage, names = layer.storage == "GPKG", layer.fields.names()
     if (
-        not (is_geopackage or (layer.storageType() == "ESRI Shapefile" and not condition))
-        or _MORE_THAN_A_CONDITION.search(condition)
-        or not {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId", "subset"}
-        or not Path(parts["path"]).is_file()
+        layer.provider != "ogr"
+        or layer.is_editable
+        or layer.expression
+        or layer.limit is not None
+        or not (is_geopackage or (layer.storage == "ESRI Shapefile" and not layer.condition))
+        or _MORE_THAN_A_CONDITION.search(layer.condition)
+        or not {key for key, value in layer.parts.items() if value} <= {"path", "layerName", "layerId", "subset"}
+        or not Path(layer.parts["path"]).is_file()
+        or len(set(map(str.lower, names))) < len(names)  # GDAL ignores their case
+        or (is_geopackage and layer.encoding != "UTF-8")
+        or not has_gdal_arrays()
     ):
         return None
-    with gdal_dataset(parts["path"]) as dataset:
-        table = dataset.GetLayer(parts.get("layerName") or parts.get("layerId") or 0)
-        if table is None:
-            return None
-        names = [table.GetFIDColumn()] * is_geopackage + [field.GetName() for field in table.schema]
-        if layer.fields().names() != names or len(set(map(str.lower, names))) < len(names):  # GDAL ignores their case
+    with gdal_dataset(layer.parts["path"]) as dataset:
+        table = _table_of(layer, dataset)
+        if table is None or _field_names(table) != names:
             return None
         # QGIS as a rule tells GDAL to leave a shapefile's text as it is, and decodes it itself.
-        encodings = table.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") or "UTF-8", layer.dataProvider().encoding()
+        encodings = table.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") or "UTF-8", layer.encoding
         return PlainFile(
-            Path(parts["path"]),
+            Path(layer.parts["path"]),
             table.GetName(),
-            condition,
+            table.GetFIDColumn(),
+            table.GetGeometryColumn(),
+            layer.condition,
             table.GetFeatureCount(),
             is_geopackage,
-            is_utf8=is_geopackage or encodings == ("UTF-8", "UTF-8"),
+            is_utf8=encodings == ("UTF-8", "UTF-8"),
             is_generic=ogr.GT_Flatten(table.GetGeomType()) == ogr.wkbUnknown,
         )
+
+
+def has_its_fields(layer: Snapshot) -> bool:
+    """Whether the file's table still has just the fields that it had."""
+    with suppress(OSError), gdal_dataset(layer.parts["path"]) as dataset:
+        table = _table_of(layer, dataset)
+        return table is not None and _field_names(table) == layer.stored_fields
+    return False
+
+
+def _table_of(layer: Snapshot, dataset: gdal.Dataset) -> ogr.Layer | None:
+    return dataset.GetLayer(layer.parts.get("layerName") or layer.parts.get("layerId") or 0)
+
+
+def _field_names(table: ogr.Layer) -> list[str]:
+    """As QGIS lists them, with the key first."""
+    return list(filter(None, [table.GetFIDColumn(), *(field.GetName() for field in table.schema)]))
+
+
+def safe_streams(dataset: gdal.Dataset, table: ogr.Layer, condition: str = "") -> AbstractContextManager[object]:
+    """Before 3.11.4, the thread with which GDAL streams a filtered GeoPackage, or one with gaps in its keys, can hang
+    or abort (GDAL issue 12934). Its plain stream is slower, and has no thread."""
+    is_at_risk = int(gdal.VersionInfo()) < _STREAMS_SAFELY_FROM and dataset.GetDriver().ShortName == "GPKG"
+    if is_at_risk and not condition and table.GetFIDColumn():
+        key, name = map(QgsSqliteUtils.quotedIdentifier, (table.GetFIDColumn(), table.GetName()))
+        with dataset.ExecuteSQL(f"SELECT (SELECT min({key}) FROM {name}), (SELECT max({key}) FROM {name})") as ends:
+            row = ends.GetNextFeature()
+            is_at_risk = (row[0], row[1]) != (1, table.GetFeatureCount())
+    return gdal.config_options({"OGR_GPKG_STREAM_BASE_IMPL": "YES"} if is_at_risk else {})
 
 
 def read_bulk(
@@ -76,15 +112,20 @@ def read_bulk(
     progress: Progress,
 ) -> tuple[Ints, list[RawColumn], Array | None] | None:
     """The ids, the named columns and the WKB. None where the stream might differ from what QGIS would show."""
-    with gdal_dataset(file.path) as dataset:
+    with gdal_dataset(file.path, open_options=[] if file.is_geopackage else ["ENCODING="]) as dataset:
         table = dataset.GetLayerByName(file.table)
+        if table is None:
+            return None
         stored = {field.GetName(): field for field in table.schema}
-        key, shape = table.GetFIDColumn() or "OGC_FID", table.GetGeometryColumn() or "wkb_geometry"
-        if {key, shape} & set(stored) or not all(name == key or _streams_alike(stored[name]) for name in names):
+        key, shape = file.key or "OGC_FID", file.shape or "wkb_geometry"
+        streamable = {key, *(name for name, field in stored.items() if _streams_alike(field))}
+        if {key, shape} & set(stored) or not streamable.issuperset(names):
             return None
         table.SetAttributeFilter(file.condition or None)
-        table.SetIgnoredFields([name for name in stored if name not in names] + ["OGR_GEOMETRY"] * (not geometry))
-        pieces = _streamed(table, [key, *names, *[shape] * geometry], file.count, progress)
+        unwanted = [name for name in stored if name not in names]
+        table.SetIgnoredFields(unwanted if geometry else [*unwanted, "OGR_GEOMETRY"])
+        with safe_streams(dataset, table, file.condition):
+            pieces = _streamed(table, [key, *names, shape] if geometry else [key, *names], file.count, progress)
         ids = np.concatenate([np.zeros(0, np.int64), *pieces[key]])
         if not 0 < len(ids) == table.GetFeatureCount() or (np.diff(ids, prepend=-1) <= 0).any():
             return None

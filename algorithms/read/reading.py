@@ -93,13 +93,7 @@ class Table:
         """All the features, in the order read."""
         if self.rows.features is None:
             self.rows.features = self.source.features(progress)
-            if list(map(QgsFeature.id, self.rows.features)) != self.rows.ids.tolist():
-                raise changed_meanwhile(self.source)
         return self.rows.features
-
-
-def changed_meanwhile(source: Source) -> InputError:
-    return InputError(f"The layer '{source.name}' was changed during the run. Run again.")
 
 
 def read(call: Call, needs: Needs) -> Table:

@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from qgis.core import (
-    Qgis,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsFeature,
-    QgsFeatureRequest,
     QgsGeometry,
-    QgsProcessingFeatureSource,
-    QgsProcessingFeatureSourceDefinition,
     QgsRectangle,
 )
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime, QVariant
 
 from ...core.base.arrays import Array, Ints
 from ...core.base.errors import InputError
-from ...core.base.progress import Progress, silent, slices
+from ...core.base.progress import Progress, slices
 from ..run.call import Call
-from ..run.inputs import input_layer
-from .bulk import PlainFile, RawColumn, plain_file, read_bulk
+from ..run.failures import brief
+from ..run.opening import noted_failures
+from .bulk import PlainFile, RawColumn, has_its_fields, plain_file, read_bulk
 
 BATCH = 10_000
 BULK_FROM = 2_000
@@ -50,48 +47,37 @@ class Rows:
 
 
 class Source:
-    """One input parameter's features."""
+    """One input parameter's features, as they were when the run began. If they no longer are, the run stops."""
 
     def __init__(self, call: Call, parameter: str) -> None:
-        self._call, self._parameter = call, parameter
-        self._layer = input_layer(call.parameters, parameter, call.context)
-        known = self._source if self._layer is None else self._layer
-        self.fields, self.crs, self.wkb_type, self.name = (
-            known.fields(),
-            known.sourceCrs(),
-            known.wkbType(),
-            known.sourceName(),
-        )
-        self.is_in_memory = self._layer is not None and self._layer.providerType() == "memory"
-        value = call.parameters.get(parameter)
-        definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
-        self.is_selection = bool(definition and definition.selectedFeaturesOnly)
-        self._is_cut = bool(definition and (definition.featureLimit >= 0 or definition.filterExpression))
-
-    @cached_property
-    def _source(self) -> QgsProcessingFeatureSource:
-        """Made only if needed, since for a selection QGIS reads every feature to make it."""
-        source = self._call.algorithm.parameterAsSource(self._call.parameters, self._parameter, self._call.context)
-        if source is None:
-            raise InputError(f"The layer for {self._parameter} cannot be opened. Check its path.")
-        return source
+        if parameter not in call.inputs.layers:
+            raise InputError(f"The layer for {parameter} cannot be opened. Check its path.")
+        self._call, self._layer = call, call.inputs.layers[parameter]
+        layer = self._layer
+        self.fields, self.crs, self.wkb_type, self.name = layer.fields, layer.crs, layer.wkb_type, layer.name
+        self.is_in_memory, self.is_selection = layer.provider == "memory", layer.selected is not None
+        self._count: int = layer.count if layer.selected is None else len(layer.selected)
+        self._stamp = layer.first_stamp
+        self._read_in_bulk: list[Rows] = []
 
     @cached_property
     def file(self) -> PlainFile | None:
         """The file behind the layer, if it can be read in bulk and enough of it is wanted."""
-        layer = self._layer
-        if layer is None or self._is_cut or layer.providerType() != "ogr":
-            return None
-        wanted = layer.selectedFeatureCount() if self.is_selection else layer.featureCount()
         with suppress(OSError):
-            return plain_file(layer) if wanted >= max(BULK_FROM, layer.featureCount() / 20) else None
+            return plain_file(self._layer) if self._count >= max(BULK_FROM, self._layer.count / 20) else None
         return None
 
     def extent(self) -> QgsRectangle:
-        return self._source.sourceExtent()
+        """A box around the features. For a selection from a layer with a CRS it may be the whole layer's."""
+        if self._layer.extent is not None:
+            return self._layer.extent
+        box = QgsRectangle()
+        for feature in self._fetch(self._call.progress(0, 0))[0]:
+            box.combineExtentWith(feature.geometry().boundingBox())
+        return box
 
     def primary_key(self) -> str | None:
-        keys = self._layer.primaryKeyAttributes() if self._layer else []
+        keys = self._layer.keys
         return str(self.fields[keys[0]].name()) if len(keys) == 1 else None
 
     def read(
@@ -99,13 +85,10 @@ class Source:
     ) -> Rows:
         """With a `crs`, the geometries come in that one."""
         moved = geometry and crs is not None and crs != self.crs
-        if self._layer is not None and self.file and not moved:
-            names = [self.fields[at].name() for at in fields]
-            selected = self._layer.selectedFeatureIds() if self.is_selection else None
-            with suppress(OSError):
-                if found := read_bulk(self.file, names, geometry, selected, progress):
-                    ids, columns, wkb = found
-                    return Rows(ids, dict(zip(fields, columns)), wkb, file=self.file)
+        if not moved and (rows := self.read_in_bulk(fields, geometry, progress)):
+            self._read_in_bulk.append(rows)
+            self.check_unchanged(lambda _: progress(1))
+            return rows
         features = self.features(progress)
         return Rows(
             np.array([feature.id() for feature in features], dtype=np.int64),
@@ -114,37 +97,86 @@ class Source:
             features,
         )
 
+    def read_in_bulk(self, fields: Sequence[int], geometry: bool, progress: Progress) -> Rows | None:
+        """What the file holds now, if it can be read that way."""
+        names = [self.fields[at].name() for at in fields]
+        with suppress(OSError):
+            if self.file and (found := read_bulk(self.file, names, geometry, self._layer.selected, progress)):
+                ids, columns, wkb = found
+                return Rows(ids, dict(zip(fields, columns)), wkb, file=self.file)
+        return None
+
     def features(self, progress: Progress) -> list[QgsFeature]:
         """The features in the layer's order. Invalid geometries pass: a centroid needs no valid ring."""
-        features = self._source.getFeatures(
-            QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        )
-        if self.is_selection:  # a selection comes in any order; unsaved features count down from -1
-            features = iter(sorted(features, key=lambda feature: (feature.id() < 0, abs(feature.id()))))
-        expected = max(self._source.featureCount(), 1)
-        found: list[QgsFeature] = []
-        while batch := list(islice(features, BATCH)):
-            progress(min(len(found) / expected, 1))
-            found += batch
+        found, failure = self._fetch(progress)
+        was_written_to = self.is_written_to()
+        self.check_unchanged(lambda _: progress(1))
+        if self._layer.edits_saved.is_set() or (was_written_to and self._fetch(lambda _: progress(1))[0] != found):
+            raise self._changed()
+        if failure and (len(found) != self._count or not all(map(QgsFeature.hasGeometry, found))):
+            raise InputError(
+                f"The layer '{self.name}' cannot be read in full ({brief(failure)}). If its file is damaged or cut "
+                "short, get a sound copy, or export the features that are left to a new file."
+            )
+        if any(list(map(QgsFeature.id, found)) != rows.ids.tolist() for rows in self._read_in_bulk):
+            raise self._changed()
         return found
 
     def attributes(self, ids: Ints, progress: Progress) -> dict[str, list[Any]]:
         """Every field of a few features."""
-        request = QgsFeatureRequest().setFilterFids(ids.tolist()).setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        features = self._source.getFeatures(request, Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks)
-        found = {feature.id(): feature.attributes() for feature in features}
+        with closing(self._layer.features(ids.tolist())) as features:
+            found = {feature.id(): feature.attributes() for feature in features}
         rows = [found.get(each, [None] * len(self.fields)) for each in ids.tolist()]
         return {name: _plain(list(column), progress) for name, column in zip(self.fields.names(), zip(*rows))}
 
     def whole_column(self, name: str) -> list[Any]:
-        """A field's values in the whole layer, if a selection or a filter hides some; otherwise none."""
-        layer = self._layer
-        if layer is None or not (self.is_selection or self._is_cut or layer.subsetString()):
+        """A field's distinct values in the whole layer, if a selection or a filter hides some; otherwise none."""
+        layer, progress = self._layer, self._call.progress(0, 0)
+        if not layer.is_part:
             return []
-        if layer.subsetString():
-            layer = layer.clone()
-            layer.setSubsetString("")
-        return _plain(list(layer.uniqueValues(layer.fields().lookupField(name))), silent)
+        with suppress(OSError):
+            file = plain_file(layer)
+            if file and (found := read_bulk(replace(file, condition=""), [name], False, None, progress)):
+                return list(set(_listed(found[1][0])))
+        values: set[Any] = set()
+        with closing(layer.whole_column(name)) as column:
+            while batch := list(islice(column, BATCH)):
+                values.update(_plain(batch, progress))
+        return list(values)
+
+    def is_written_to(self) -> bool:
+        """Whether its files have been, since they were last checked."""
+        return self._layer.stamp() != self._stamp
+
+    def check_unchanged(self, progress: Progress) -> None:
+        """A GeoPackage may have changed only in another table, so what was read from it is read again."""
+        stamp = self._layer.stamp()
+        if stamp == self._stamp:
+            return
+        if self._layer.storage != "GPKG" or not has_its_fields(self._layer):
+            raise self._changed()
+        for rows in self._read_in_bulk:
+            again = self.read_in_bulk(list(rows.columns), rows.wkb is not None, progress)
+            if again is None or not _are_alike(rows, again):
+                raise self._changed()
+        self._stamp = stamp
+
+    def _changed(self) -> InputError:
+        return InputError(f"The layer '{self.name}' was changed during the run. Run again.")
+
+    def _fetch(self, progress: Progress) -> tuple[list[QgsFeature], str | None]:
+        """The features, and GDAL's first failure: QGIS takes damage for the end of the file."""
+        layer = self._layer
+        features = layer.features()
+        found: list[QgsFeature] = []
+        with closing(features), noted_failures() as failures:
+            while batch := list(islice(features, BATCH)):
+                progress(min(len(found) / max(self._count, 1), 1))
+                found += batch
+        if layer.selected is not None:  # a selection comes in any order; unsaved features count down from -1
+            by_id = {feature.id(): feature for feature in found}
+            found = [by_id[key] for key in sorted(by_id.keys() & layer.selected, key=lambda key: (key < 0, abs(key)))]
+        return found[: layer.limit], next(iter(failures), None)
 
     def _wkb(self, features: list[QgsFeature], crs: QgsCoordinateReferenceSystem | None, progress: Progress) -> Array:
         transform = crs and QgsCoordinateTransform(self.crs, crs, self._call.context.transformContext())
@@ -160,6 +192,15 @@ class Source:
 
 def source_of(call: Call, parameter: str) -> Source:
     return call.once(Source, parameter)
+
+
+def _listed(column: RawColumn | None) -> list[Any]:
+    return list(column.tolist() if isinstance(column, np.ndarray) else column or [])
+
+
+def _are_alike(one: Rows, other: Rows) -> bool:
+    pairs = [(one.ids, other.ids), (one.wkb, other.wkb), *zip(one.columns.values(), other.columns.values())]
+    return all(_listed(first) == _listed(second) for first, second in pairs)
 
 
 def _transformed(geometry: QgsGeometry, transform: QgsCoordinateTransform) -> QgsGeometry:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback, QgsProperty
@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import QVariant
 
 from ...core.base.progress import Progress
 from .destinations import Destination
+from .inputs import Inputs, native
 from .staging import Staging
 
 
@@ -25,11 +26,13 @@ class Call:
         parameters: dict[str, Any],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
+        inputs: Inputs,
     ) -> None:
-        self.algorithm, self.context, self.feedback = algorithm, context, feedback
-        self.parameters = {name: _native(value) for name, value in parameters.items()}
+        self.algorithm, self.context, self.feedback, self.inputs = algorithm, context, feedback, inputs
+        self.parameters = {name: native(value) for name, value in parameters.items()}
         self.staging = Staging()
         self.destinations: dict[str, Destination] = {}
+        self.written: list[tuple[Path, str | None]] = []  # each layer's file, and its table in a GeoPackage
         self.warnings: list[str] = []
         self._made: dict[Hashable, Any] = {}
 
@@ -44,6 +47,7 @@ class Call:
         """Remove what was staged, and let go of the inputs."""
         self.staging.discard()
         self._made.clear()
+        self.inputs.layers.clear()
 
     def wants(self, output: str) -> bool:
         return output in self.destinations
@@ -109,10 +113,3 @@ class Call:
             if message not in self.warnings:
                 self.warnings.append(message)
                 self.feedback.pushWarning(message)
-
-
-def _native(value: Any) -> Any:
-    """QGIS would take a script's numpy number or Path for no value at all."""
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if type(value).__module__ == "numpy" else value

@@ -1,30 +1,41 @@
-"""The layers and files that a run reads."""
+"""What a run reads, taken on QGIS's main thread as it starts. The worker never touches a layer, which may be edited
+or removed meanwhile."""
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFeatureRequest,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
+    QgsProject,
     QgsProperty,
     QgsProviderRegistry,
+    QgsRectangle,
     QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
 )
+from qgis.PyQt.QtCore import QThread
 
-_OPENING = threading.Lock()  # QGIS can deadlock when two threads open one GeoPackage at once
+from .files import Stamp, files_of, is_file, is_same_file, stamp
+from .opening import in_its_turn, table_names
 
 
 @dataclass(frozen=True)
-class Input:
+class Origin:
     """`place` is a file or a database. `definition` is the text of a virtual layer, which names its files."""
 
     place: str
@@ -32,57 +43,163 @@ class Input:
     schema: str = ""
     definition: str = ""
 
-    def is_in(self, path: Path) -> bool:
-        # A shapefile's parts go together.
-        parts = [path.with_suffix(suffix) for suffix in (".shp", ".dbf")] if path.suffix in (".shp", ".dbf") else [path]
+    def is_in(self, path: Path, table: str | None = None) -> bool:
+        """Whether the two share a file, and the `table` too if one is given."""
+        if table and table.lower() != (self.table or "").lower() and table not in self.definition:
+            return False
+        own = files_of(Path(self.place))
         return any(
-            each.exists()
-            and (each.name in self.definition or (Path(self.place).is_file() and each.samefile(self.place)))
-            for each in parts
+            file.name in self.definition or any(is_same_file(file, each) for each in own) for file in files_of(path)
         )
 
 
-def input_layer(parameters: dict[str, Any], name: str, context: QgsProcessingContext) -> QgsVectorLayer | None:
+class Snapshot:
+    """A layer as it was. QGIS copies its unsaved edits and any features in memory, but not its files."""
+
+    def __init__(
+        self, layer: QgsVectorLayer, part: QgsProcessingFeatureSourceDefinition, origins: list[Origin]
+    ) -> None:
+        provider = layer.dataProvider()
+        self.name, self.fields, self.crs, self.wkb_type = layer.name(), layer.fields(), layer.crs(), layer.wkbType()
+        self.provider, self.storage, self.encoding = layer.providerType(), layer.storageType(), provider.encoding()
+        self.parts, self.condition = _source_parts(layer), layer.subsetString()
+        self.stored_fields, self.keys = provider.fields().names(), layer.primaryKeyAttributes()
+        self.count, self.is_editable = layer.featureCount(), layer.isEditable()
+        self.selected: list[int] | None = layer.selectedFeatureIds() if part.selectedFeaturesOnly else None
+        self.expression: str = part.filterExpression
+        self.limit: int | None = part.featureLimit if part.featureLimit >= 0 else None
+        self.extent: QgsRectangle | None = None
+        if not self.crs.isValid() and self.selected is not None:
+            self.extent = layer.boundingBoxOfSelected()
+        elif not (self.crs.isValid() and self.condition):  # after a filter it is slow to find, and seldom needed
+            self.extent = layer.extent()
+        self.files = [Path(origin.place) for origin in origins if files_of(Path(origin.place))]
+        self.first_stamp = self.stamp()
+        self.is_part = bool(self.condition or self.expression) or (self.selected, self.limit) != (None, None)
+        self._source = _detached(layer, self._request())
+        self._whole = _detached(_unfiltered(layer), QgsFeatureRequest()) if self.is_part else self._source
+        # Edits that are saved before they have been read would come twice.
+        self.edits_saved = saved = threading.Event()
+        if layer.isModified():
+            layer.beforeCommitChanges.connect(lambda *_: saved.set())
+
+    def features(self, ids: list[int] | None = None) -> Generator[QgsFeature]:
+        """At least those with the `ids`, or else those `selected`. The caller cuts a selection to the `limit`."""
+        return self._source(self._request() if ids is None else QgsFeatureRequest().setFilterFids(ids))
+
+    def whole_column(self, name: str) -> Generator[Any]:
+        """A field's values, whatever is selected or filtered. Nothing if the filter is a query that made the field."""
+        request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        with closing(self._whole(request)) as features, suppress(KeyError):
+            yield from (feature[name] for feature in features)
+
+    def _request(self) -> QgsFeatureRequest:
+        request = QgsFeatureRequest()
+        if self.expression:
+            request.setFilterExpression(self.expression)
+        elif self.selected is not None:
+            request.setFilterFids(self.selected)
+        if self.selected is None and self.limit is not None:
+            request.setLimit(self.limit)
+        return request
+
+    def stamp(self) -> list[Stamp]:
+        return list(map(stamp, self.files))
+
+
+def _detached(layer: QgsVectorLayer, wanted: QgsFeatureRequest) -> Callable[[QgsFeatureRequest], Generator[QgsFeature]]:
+    """A way to ask for the `wanted` features, or some of them, that outlasts the layer."""
+    if layer.providerType() == "virtual":  # its source still depends on it, and on the layers that it queries
+        held = list(layer.getFeatures(wanted))
+        return lambda _: (QgsFeature(feature) for feature in held)
+    source = QgsVectorLayerFeatureSource(layer)
+    return lambda request: in_its_turn(source.getFeatures, request)
+
+
+def _unfiltered(layer: QgsVectorLayer) -> QgsVectorLayer:
+    if not layer.subsetString():
+        return layer
+    whole = in_its_turn(layer.clone)
+    in_its_turn(whole.setSubsetString, "")
+    return whole
+
+
+class Inputs:
+    """`layers` are by parameter; `origins` are all that must not be overwritten."""
+
+    def __init__(
+        self, algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> None:
+        self.layers: dict[str, Snapshot] = {}
+        self.origins: list[Origin] = []
+        for parameter in algorithm.parameterDefinitions():
+            name = parameter.name()
+            value = native(parameters.get(name))
+            if parameter.type() == "file" and name != "START_MODEL":  # a model may be continued in its own file
+                self.origins.append(Origin(algorithm.parameterAsFile({name: value}, name, context)))
+            elif parameter.type() == "source" and (layer := _layer(value, context)) is not None:
+                behind = [join.joinLayer() for join in layer.vectorJoins()]
+                behind += [context.getMapLayer(each.layerId()) for each in layer.dependencies()]
+                origins = [_origin(each) for each in [layer, *behind] if isinstance(each, QgsVectorLayer)]
+                is_part = isinstance(value, QgsProcessingFeatureSourceDefinition)
+                part = value if is_part else QgsProcessingFeatureSourceDefinition()
+                self.layers[name] = Snapshot(layer, part, origins)
+                self.origins += origins
+        self.with_unsaved_edits = [_origin(layer) for layer in _file_layers(context.project()) if layer.isModified()]
+
+
+def native(value: Any) -> Any:
+    """QGIS would take a script's numpy number or Path for no value at all."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if type(value).__module__ == "numpy" else value
+
+
+def reload_layers(project: QgsProject | None, written: Iterable[tuple[Path, str | None]]) -> None:
+    """A layer that shows an earlier output would go on with that one's fields and count."""
+    for path, table in written:
+        for layer in _file_layers(project):
+            if Origin(_source_parts(layer)["path"]).is_in(path) and _origin(layer).is_in(path, table):
+                in_its_turn(layer.reload)
+                layer.updateExtents()
+                layer.triggerRepaint()
+
+
+def _file_layers(project: QgsProject | None) -> list[QgsVectorLayer]:
+    """None for a script that runs in a worker, from which the project is out of bounds."""
+    if project is None or project.thread() != QThread.currentThread():
+        return []
+    layers = project.mapLayers(validOnly=True).values()
+    return [layer for layer in layers if layer.providerType() in ("ogr", "delimitedtext")]
+
+
+def _layer(value: Any, context: QgsProcessingContext) -> QgsVectorLayer | None:
     """The layer behind a feature source."""
-    value = parameters.get(name)
     if isinstance(value, QgsProcessingFeatureSourceDefinition):
         value = value.source
     if isinstance(value, QgsProcessingOutputLayerDefinition):
         value = value.sink
     if isinstance(value, QgsProperty):
         value = value.value(context.expressionContext())[0]
-    with _OPENING:
-        layer = QgsProcessingUtils.mapLayerFromString(value, context) if isinstance(value, str) and value else value
-    return layer if isinstance(layer, QgsVectorLayer) else None
+    if isinstance(value, str) and value:
+        value = in_its_turn(QgsProcessingUtils.mapLayerFromString, value, context)
+    return value if isinstance(value, QgsVectorLayer) and value.isValid() else None
 
 
-def source_parts(layer: QgsVectorLayer) -> dict[str, Any]:
+def _source_parts(layer: QgsVectorLayer) -> dict[str, Any]:
     return dict(QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()))
 
 
-def table_names(path: Path | str) -> list[str]:
-    return [table.name() for table in QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(str(path))]
-
-
-def find_inputs(
-    algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
-) -> Iterator[Input]:
-    for parameter in algorithm.parameterDefinitions():
-        name = parameter.name()
-        if parameter.type() == "file" and name != "START_MODEL":  # a model may be continued in its own file
-            yield Input(algorithm.parameterAsFile(parameters, name, context))
-        elif parameter.type() == "source" and (layer := input_layer(parameters, name, context)) is not None:
-            behind = [join.joinLayer() for join in layer.vectorJoins()]
-            behind += [context.getMapLayer(each.layerId()) for each in layer.dependencies()]
-            yield from (_described(each) for each in [layer, *behind] if isinstance(each, QgsVectorLayer))
-
-
-def _described(layer: QgsVectorLayer) -> Input:
-    parts = source_parts(layer)
+def _origin(layer: QgsVectorLayer) -> Origin:
+    parts = _source_parts(layer)
     place, table = parts.get("dbname") or parts.get("path") or "", parts.get("table") or parts.get("layerName")
     definition = unquote(unquote(layer.source())) if layer.providerType() == "virtual" else ""
-    if Path(place).suffix.lower() == ".vrt" and Path(place).is_file():
-        definition = Path(place).read_text(encoding="utf-8", errors="replace")
-    elif not table and layer.providerType() == "ogr" and layer.storageType() in ("GPKG", "SQLite"):
+    storage = layer.storageType() if layer.providerType() == "ogr" else None
+    is_folder_of_shapefiles = storage == "ESRI Shapefile" and Path(place).is_dir()
+    if not table and (is_folder_of_shapefiles or storage in ("GPKG", "SQLite")):
         table = next(iter(table_names(place)[parts.get("layerId") or 0 :]), None)
-    return Input(place, table, parts.get("schema") or "", definition)
+    if is_folder_of_shapefiles:
+        place = str(Path(place, f"{table}.shp"))
+    elif place.lower().endswith(".vrt") and is_file(place):
+        definition = Path(place).read_text(encoding="utf-8", errors="replace")
+    return Origin(place, table, parts.get("schema") or "", definition)

@@ -12,6 +12,7 @@ from ...core.base.libraries import MissingLibraryError, require
 from .call import Call, Cancelled
 from .destinations import find_destinations
 from .environment import install_advice
+from .failures import why_not_written
 
 
 def run(call: Call, work: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def run(call: Call, work: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
     call.feedback.setProgress(0)
     try:
         require("scipy", "this algorithm")
-        call.destinations = find_destinations(call.algorithm, call.parameters, call.context)
+        call.destinations = find_destinations(call.algorithm, call.parameters, call.context, call.inputs.origins)
         for destination in call.destinations.values():
             if destination.path:
                 call.staging.check_writable(destination.path)
@@ -41,10 +42,7 @@ def run(call: Call, work: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
     except QgsCsException:
         message = "The features cannot be transformed between the layers' coordinate systems. Check each layer's CRS."
     except OSError as error:
-        message = (
-            f"An output could not be written ({error.strerror or error}). Check that the disk has room, and that the "
-            "file is not in use."
-        )
+        message = why_not_written(error, call.staging.is_disk_full())
     finally:
         call.close()
     # Raised out here, so that no traceback of the cause is chained to it.

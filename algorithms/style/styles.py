@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,19 +13,14 @@ from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsExpression,
     QgsFeatureRenderer,
-    QgsFields,
     QgsFillSymbol,
     QgsLineSymbol,
-    QgsMapLayer,
     QgsMarkerSymbol,
-    QgsMemoryProviderUtils,
-    QgsReadWriteContext,
     QgsRendererCategory,
     QgsRuleBasedRenderer,
     QgsSymbol,
     QgsWkbTypes,
 )
-from qgis.PyQt.QtXml import QDomDocument
 
 from ...core.base import limits
 from ...core.base.arrays import Array
@@ -36,7 +30,6 @@ from ..run.translation import tr
 
 # Given the names that the result columns got, the geometry type and the number of features.
 Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
-_SIGNATURE = "<!-- Made by Spatial Learn -->\n"
 _OTHER = " "  # labels are trimmed, so none is this
 _RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
 
@@ -146,24 +139,12 @@ def rising(column: Mapped) -> Style:
                 _RISING[at],
             )
         )
+    return _rules_on(column, entries)
+
+
+def _rules_on(column: Mapped, entries: Sequence[Entry]) -> Style:
+    """Rules in which {value} stands for the column."""
     return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)
-
-
-def as_qml(renderer: QgsFeatureRenderer, wkb_type: Qgis.WkbType) -> str:
-    layer = QgsMemoryProviderUtils.createMemoryLayer("style", QgsFields(), wkb_type)
-    layer.setRenderer(renderer.clone())
-    document = QDomDocument()
-    layer.exportNamedStyle(document, QgsReadWriteContext(), QgsMapLayer.StyleCategory.Symbology)
-    return str(document.toString())
-
-
-def save_beside(qml: str, staged: Path, path: Path) -> bool:
-    """Write the style file that is to go with `path`, unless one of that name is there and is somebody else's."""
-    existing = path.with_suffix(".qml")
-    if existing.is_file() and _SIGNATURE.encode() not in existing.read_bytes():
-        return False
-    staged.with_suffix(".qml").write_text(qml + _SIGNATURE, encoding="utf-8")
-    return True
 
 
 def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:

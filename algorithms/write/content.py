@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import errno
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsFeatureSink, QgsField, QgsFields, QgsGeometry
 
-from ...core.base.errors import InputError
 from ...core.base.progress import Progress, slices
 from ..read.centroids import first_of_each_type
 from ..read.reading import Table
 from ..read.sources import BATCH
-from ..run.gdal_errors import brief
+from ..run.failures import brief
 from .columns import Column
 
 Batches = Iterator[list[QgsFeature]]
@@ -73,16 +73,7 @@ def as_fields(fields: Sequence[QgsField]) -> QgsFields:
     return collection
 
 
-def fill(sink: QgsFeatureSink, batches: Batches) -> None:
-    for batch in batches:
-        if not sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert):
-            raise _not_written(sink)
-    if not sink.flushBuffer():
-        raise _not_written(sink)
-
-
-def _not_written(sink: QgsFeatureSink) -> InputError:
-    reason = brief(sink.lastError())
-    return InputError(
-        f"A feature could not be written ({reason}). Check that the disk has room, or choose another format."
-    )
+def fill(sink: QgsFeatureSink, batches: Iterable[list[QgsFeature]]) -> None:
+    is_written = all(sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert) for batch in batches)
+    if not (is_written and sink.flushBuffer()):
+        raise OSError(errno.EIO, brief(sink.lastError()))

@@ -11,7 +11,6 @@ from ...core.base.errors import Caveat
 from ...core.report.blocks import Report
 from ..read.reading import Table
 from ..run.call import Call
-from ..run.staging import move_into_place
 
 if TYPE_CHECKING:
     from ...core.model_file import AnyModel
@@ -23,7 +22,8 @@ def write_document(call: Call, output: str, write: Callable[[Path], object]) -> 
     if path is not None:
         staged = call.staging.aside(path)
         write(staged)
-        call.staging.on_publish(output, lambda: move_into_place(staged, path))
+        call.staging.publish_file(staged)
+        call.staging.announce(output, lambda: str(path))
 
 
 def report(call: Call, table: Table, found: Report) -> None:
@@ -51,6 +51,6 @@ def save_model(call: Call, table: Table, model: AnyModel) -> None:
     def write(path: Path) -> None:
         from ...core.model_file import model_text
 
-        path.write_text(model_text(model, folder=path.parent.parent), encoding="utf-8")
+        path.write_text(model_text(model, folder=call.staging.destination(path).parent), encoding="utf-8")
 
     write_document(call, "MODEL", write)

@@ -6,13 +6,17 @@ A source may hold more than it declares, and a writer then rounds, cuts or refus
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from qgis.core import Qgis, QgsFeature, QgsField, QgsWkbTypes
 from qgis.PyQt.QtCore import QVariant
 
-from .columns import Type
+from ...core.base.errors import InputError
+from ...core.base.progress import Progress, slices
+from .columns import Column, Type
 
 
 def present_values(features: Sequence[QgsFeature], at: int) -> list[Any]:
@@ -23,6 +27,33 @@ def widen_text(fields: Sequence[QgsField], features: Sequence[QgsFeature]) -> No
     for at, field in enumerate(fields):
         if field.type() == Type.QString and field.length() > 0:
             field.setLength(max(field.length(), *map(len, map(str, set(present_values(features, at)))), 0))
+
+
+def check_encodable(
+    fields: Sequence[QgsField], columns: Sequence[Column], features: Sequence[QgsFeature], encoding: str
+) -> None:
+    """A writer would put a question mark for each letter that the encoding lacks."""
+    carried = (present_values(features, at) for at in range(len(fields) - len(columns)))
+    for field, values in zip(fields, chain(carried, (column.choices or () for column in columns))):
+        try:
+            "".join([field.name(), *(value for value in values if isinstance(value, str))]).encode(encoding)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The output's encoding, {encoding}, has no '{error.object[error.start]}' for the field "
+                f"'{field.name()}'. Choose UTF-8."
+            ) from error
+
+
+def drop_endless_geometries(features: Sequence[QgsFeature], progress: Progress) -> int:
+    """Remove those with a coordinate that is infinite or not a number, and count them."""
+    dropped = 0
+    for rows in slices(len(features), 200, progress):
+        for feature in features[rows]:
+            geometry = feature.geometry()
+            if not all(math.isfinite(vertex.x() + vertex.y()) for vertex in geometry.vertices()):
+                feature.clearGeometry()
+                dropped += 1
+    return dropped
 
 
 def settle_json(fields: Sequence[QgsField], features: Sequence[QgsFeature]) -> None:

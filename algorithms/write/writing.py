@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,17 @@ from ...core.cluster.profiles import Profiles
 from ..read.centroids import geometry_of
 from ..read.reading import Table
 from ..run.call import Call
-from ..run.staging import move_into_place
-from ..style.styles import Style, as_qml, save_beside
+from ..run.opening import in_its_turn
+from ..style.style_files import as_qml, save_beside
+from ..style.styles import Style
 from .columns import Column, distinct_names
 from .content import Content, as_fields, fill
 from .fitting import are_one_family, other_geometry_types, settle_json, widen_text
 from .formats import write_file
-from .geopackage import tables as geopackage
 from .geopackage.conversion import start_conversion
+from .geopackage.tables import Package, StagedTable
 from .loading import load_when_done
+from .new_file import NewFile
 from .shapefile import fields as shapefile
 
 TEMPORARY_FILE_FROM = 30_000
@@ -99,16 +102,24 @@ def write_layer(call: Call, output: str, content: Content, style: Style | None, 
     if destination.path is not None:
         _to_file(call, output, content, style, destination.path, progress)
     elif not destination.in_memory:
-        # A database table cannot be written aside, so it is written when a cancel can no longer cut it short.
-        call.staging.on_publish(
-            output, lambda: load_when_done(call, output, *_to_sink(call, output, content, style, silent)), may_fail=True
-        )
+        _to_other_sink(call, output, content, style)
     elif _is_better_in_a_file(content, destination.is_temporary, part(progress, 0, 0.5)):
         path = Path(QgsProcessingUtils.generateTempFilename(f"{call.algorithm.name()}.gpkg", call.context))
         _to_file(call, output, content, style, path, progress)
     else:
         location, renderer = _to_sink(call, output, content, style, part(progress, 0.5, 1))
-        call.staging.on_publish(output, lambda: load_when_done(call, output, location, renderer))
+        call.staging.announce(output, lambda: load_when_done(call, output, location, renderer))
+
+
+def _to_other_sink(call: Call, output: str, content: Content, style: Style | None) -> None:
+    """A database table cannot be written aside, so it is written when a cancel can no longer cut it short."""
+    content.carried_features(call.progress(90, 90))
+
+    def write_last() -> None:
+        location, renderer = _to_sink(call, output, content, style, silent)
+        call.staging.announce(output, lambda: load_when_done(call, output, location, renderer))
+
+    call.staging.publish_last(write_last)
 
 
 def _is_better_in_a_file(content: Content, is_temporary: bool, progress: Progress) -> bool:
@@ -135,15 +146,24 @@ def _renderer(content: Content, style: Style | None, names: Sequence[str]) -> Qg
 def _to_sink(
     call: Call, output: str, content: Content, style: Style | None, progress: Progress
 ) -> tuple[str, QgsFeatureRenderer | None]:
-    in_memory = call.destinations[output].in_memory
+    destination = call.destinations[output]
+    in_memory = destination.in_memory
     names = distinct_names([field.name() for field in content.fields()], None if in_memory else _DATABASE_NAME_BYTES)
     fields, features = content.fields(names), content.carried_features(silent)
     widen_text(fields[: len(content.carried)], features)
     if in_memory:
         settle_json(fields[: len(content.carried)], features)
-    sink, location = call.algorithm.parameterAsSink(
-        call.parameters, output, call.context, as_fields(fields), content.wkb_type, content.crs
+    create = partial(
+        call.algorithm.parameterAsSink,
+        call.parameters,
+        output,
+        call.context,
+        as_fields(fields),
+        content.wkb_type,
+        content.crs,
     )
+    # A database may ask for a password on the main thread, which must not be kept waiting for its turn.
+    sink, location = create() if destination.is_database else in_its_turn(create)
     if sink is None:
         raise InputError(f"The output {output} cannot be created. Choose another destination.")
     fill(sink, content.batches(progress))
@@ -161,34 +181,42 @@ def _to_file(call: Call, output: str, content: Content, style: Style | None, pat
         return
     if path.suffix in shapefile.SUFFIXES:
         path = path.with_suffix(".dbf" if content.wkb_type == Qgis.WkbType.NoGeometry else ".shp")
-    staged = call.staging.aside(path)
-    renderer = _renderer(content, style, write_file(call, content, staged, path.stem, progress))
-    if renderer is not None and not save_beside(as_qml(renderer, content.wkb_type), staged, path):
-        call.warn(f"The style is not saved, so as not to replace your own '{path.with_suffix('.qml').name}'.")
-    call.staging.on_publish(output, lambda: load_when_done(call, output, move_into_place(staged, path), renderer))
+    staged, renderer = _stage(call, output, content, style, (path, None), progress)
+    if renderer is not None:
+        save_beside(call, as_qml(renderer, content.wkb_type), staged)
+    call.staging.publish_file(staged)
+    call.staging.announce(output, lambda: load_when_done(call, output, str(path), renderer))
 
 
 def _to_geopackage(
     call: Call, output: str, content: Content, style: Style | None, path: Path, progress: Progress
 ) -> None:
-    destination, staged = call.destinations[output], call.staging.aside(path)
-    named = [other.table for other in call.destinations.values() if other.path == path and other.table]
-    taken = call.staging.tables.setdefault(path, named)
-    table = geopackage.table_name(
-        destination, path, call.algorithm.name() if output == "OUTPUT" else output.lower(), taken
-    )
-    taken.append(table)
-    renderer = _renderer(content, style, write_file(call, content, staged, table, progress))
-    qml = None if renderer is None else as_qml(renderer, content.wkb_type)
-    geopackage.store(staged, None, table, qml)
+    destination, package = call.destinations[output], call.once(Package, path)
+    table = package.claim(destination, call.algorithm.name() if output == "OUTPUT" else output.lower())
+    staged, renderer = _stage(call, output, content, style, (path, table), progress)
+    package.add(StagedTable(table, staged, None if renderer is None else as_qml(renderer, content.wkb_type)))
 
-    def publish() -> str:
-        location = geopackage.publish_table(staged, path, table, qml)
-        if len(set(taken)) > 1:
-            location = f"{path}|layername={table}"
-        if destination.in_memory:
-            layer = QgsVectorLayer(location, call.algorithm.parameterDefinition(output).description(), "ogr")
-            location = call.context.temporaryLayerStore().addMapLayer(layer).id()
-        return load_when_done(call, output, location, renderer)
+    def location() -> str:
+        if not destination.in_memory:
+            return package.location(table)
+        name = call.algorithm.parameterDefinition(output).description()
+        layer = in_its_turn(QgsVectorLayer, package.location(table), name, "ogr")
+        return str(call.context.temporaryLayerStore().addMapLayer(layer).id())
 
-    call.staging.on_publish(output, publish, may_fail=path.exists())
+    call.staging.announce(output, lambda: load_when_done(call, output, location(), renderer))
+
+
+def _stage(
+    call: Call, output: str, content: Content, style: Style | None, place: tuple[Path, str | None], progress: Progress
+) -> tuple[Path, QgsFeatureRenderer | None]:
+    """Write the file aside. `place` is where it is to go, with its table if that is a GeoPackage."""
+    path, table = place
+    if any(origin.is_in(path, table) for origin in call.inputs.with_unsaved_edits):
+        raise InputError(
+            f"The output '{table or path.name}' has unsaved edits in the project. Save or discard them, or choose "
+            "another name."
+        )
+    new = NewFile(call, content, call.staging.aside(path), table or path.stem, call.destinations[output].encoding)
+    names = write_file(new, progress)
+    call.written.append(place)
+    return new.path, _renderer(content, style, names)

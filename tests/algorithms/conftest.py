@@ -1,1 +1,1 @@
-from qgis_fixtures import empty_project, provider  # noqa: F401
+from qgis_fixtures import either_path, empty_project, in_bulk, provider  # noqa: F401

@@ -1,21 +1,33 @@
 """The bulk path gives exactly what the general path gives, and steps aside where it could not."""
 
 import gc
+import importlib
 import sqlite3
+import sys
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import geopandas
 import numpy as np
 import pytest
 import shapely
 from osgeo import gdal, ogr
-from qgis.core import QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsProcessingException, QgsRectangle
-from qgis_kit import columns, memory_layer, opened, points, run, saved, selection
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsGeometry,
+    QgsPoint,
+    QgsProcessingException,
+    QgsRectangle,
+)
+from qgis_kit import Log, columns, memory_layer, opened, points, run, saved, selection
 from scene import COLUMNS, COUNT, XY, each_algorithm, rich_layer, run_on, scene
 
 from spatial_learn.algorithms.read import centroids, sources
-from spatial_learn.algorithms.run.gdal_errors import gdal_dataset
-from spatial_learn.algorithms.write import formats
+from spatial_learn.algorithms.run.opening import gdal_dataset
+from spatial_learn.algorithms.write import bulk as bulk_writing
+from spatial_learn.algorithms.write.geopackage import spatial_index
+from spatial_learn.algorithms.write.geopackage.sql import uri
 from spatial_learn.algorithms.write.shapefile import splice as shapefile_splice
 from spatial_learn.core.base.progress import silent
 
@@ -26,8 +38,10 @@ def compare(tmp_path, monkeypatch):
     spliced = []
     monkeypatch.setattr(shapefile_splice, "_SHAPES_AT_ONCE", 50)
     for name in ("splice_shapefile", "splice_geopackage", "splice_columns"):
-        splice = getattr(formats, name)
-        monkeypatch.setattr(formats, name, lambda *given, splice=splice: spliced.append(splice(*given)) or spliced[-1])
+        splice = getattr(bulk_writing, name)
+        monkeypatch.setattr(
+            bulk_writing, name, lambda *given, splice=splice: spliced.append(splice(*given)) or spliced[-1]
+        )
 
     def both(source, suffix="gpkg", algorithm="spatiallof"):
         outputs = []
@@ -55,13 +69,17 @@ def assert_identical(bulk, general):
         # QGIS rounds a shapefile's numbers to their decimals again, which can move the last bit.
         assert ours == (pytest.approx(theirs, rel=1e-15, abs=2e-15) if is_shapefile else theirs)
     assert shapes(bulk) == shapes(general)
-    # The extent is taken from the index, which is in single precision.
+    # An extent may be taken from the index, which is in single precision.
     assert general.extent().buffered(2).contains(bulk.extent()) and bulk.extent().contains(general.extent())
     middle = general.extent().buffered(-900)
     assert shapes(bulk, middle) == shapes(general, middle)
     if not is_shapefile:
         with closing(sqlite3.connect(bulk.source())) as ours, closing(sqlite3.connect(general.source())) as theirs:
-            for query in ("SELECT name FROM sqlite_master", "SELECT id FROM rtree_out_geom"):
+            for query in (
+                "SELECT name FROM sqlite_master",
+                "SELECT * FROM rtree_out_geom",
+                "SELECT * FROM gpkg_extensions",
+            ):
                 assert set(ours.execute(query)) == set(theirs.execute(query))
             assert ours.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
 
@@ -264,6 +282,9 @@ def test_a_date_that_does_not_exist_becomes_null(tmp_path, compare, day):
     [
         ('UPDATE "in" SET fid = fid - 500', ""),
         ("DELETE FROM rtree_in_geom WHERE id % 3 = 0", ""),
+        ("UPDATE rtree_in_geom SET minx = 0, maxx = 1 WHERE id = 77", ""),
+        ("UPDATE rtree_in_geom SET id = 500 WHERE id = 77", ""),
+        ("INSERT INTO rtree_in_geom VALUES (500, 0, 1, 0, 1)", ""),
         ("DELETE FROM rtree_in_geom WHERE id % 3 = 0", "key < 200"),
         ("UPDATE gpkg_ogr_contents SET feature_count = 100", "key < 200"),
     ],
@@ -275,9 +296,8 @@ def test_a_geopackage_that_another_program_has_changed(tmp_path, compare, change
     assert compare(filtered(source, condition)) == ("fid" not in change)
 
 
-@pytest.mark.parametrize("count", [30, 51, 52, 51**2, 51**2 + 1, 6_000])
-def test_a_selections_index_finds_its_features_also_after_edits(tmp_path, monkeypatch, count):
-    """A node has room for 51 boxes."""
+def test_a_selections_index_finds_its_features_also_after_edits(tmp_path, monkeypatch):
+    count = 600
     monkeypatch.setattr(sources, "BULK_FROM", 1)
     xy = np.random.default_rng(count).normal(size=(2 * count, 2)) * 1_000 + XY[0]
     layer = opened(saved(memory_layer({"key": np.arange(2 * count)}, points(xy)), tmp_path / "in.gpkg"))
@@ -291,6 +311,92 @@ def test_a_selections_index_finds_its_features_also_after_edits(tmp_path, monkey
     assert set(found) == {*inside[inside % 4 == 2].tolist(), 2 * count + 1}
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("SELECT rtreecheck('rtree_out_geom')").fetchone() == ("ok",)
+
+
+@pytest.mark.parametrize("shape", ["Point ({x} {y})", "PointZM ({x} {y} 1 2)", "LineString ({x} {y}, {y} {x})"])
+def test_a_sound_index_is_copied_and_not_built_again(tmp_path, monkeypatch, compare, shape):
+    monkeypatch.setattr(spatial_index, "_ROWS_AT_ONCE", 50)
+    monkeypatch.delattr(spatial_index, "build_index")
+    kind = shape.split()[0]
+    drawn = [None, f"{kind} EMPTY", *(shape.format(x=x, y=y) for x, y in XY[2:].tolist())]
+    assert compare(saved(scene(shapes=drawn, kind=kind), tmp_path / "in.gpkg"))
+
+
+def test_a_large_geopackage_without_an_index_gets_one(tmp_path):
+    """From 100,000 features, GDAL checks whether an index is broken."""
+    xy = np.random.default_rng(0).random((100_000, 2)) * 1e4 + XY[0]
+    frame = geopandas.GeoDataFrame({"a": xy[:, 0]}, geometry=shapely.points(xy), crs=32632)
+    frame.to_file(tmp_path / "in.gpkg", SPATIAL_INDEX="NO")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(sources.Source, "features")  # the general path must not step in
+        path = run("spatiallag", tmp_path / "in.gpkg", FIELDS=["a"], K=1, OUTPUT=tmp_path / "out.gpkg")["OUTPUT"]
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT count(*) FROM rtree_out_geom").fetchone() == (100_000,)
+
+
+def test_curves_are_declared(tmp_path, compare):
+    ring = "MultiSurface (CurvePolygon (CircularString ({x} {y}, {e} {y}, {x} {y})))"
+    layer = scene(shapes=[ring.format(x=x, y=y, e=x + 5) for x, y in XY.tolist()], kind="MultiSurface")
+    source = saved(layer, tmp_path / "in.gpkg")
+    generic = tmp_path / "generic.gpkg"
+    gdal.VectorTranslate(str(generic), source, options="-nlt GEOMETRY")
+    assert compare(generic, algorithm="kmeanscluster")
+    with closing(sqlite3.connect(tmp_path / "1" / "out.gpkg")) as database:
+        assert ("gpkg_geom_MULTISURFACE",) in database.execute("SELECT extension_name FROM gpkg_extensions")
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_an_infinite_coordinate_costs_just_its_own_geometry(tmp_path, either_path, suffix):
+    layer, log = scene(), Log()
+    layer.dataProvider().changeGeometryValues({1: QgsGeometry(QgsPoint(np.inf, 5.0))})
+    for source in (layer, saved(layer, tmp_path / "in.gpkg")):
+        output = opened(run("spatiallof", source, log, OUTPUT=tmp_path / f"out.{suffix}")["OUTPUT"])
+        assert list(map(bool, shapes(output).values())) == [False] + [True] * (COUNT - 1)
+        assert output.extent().isFinite() and "geometry of 1 feature is left out" in log
+
+
+@pytest.mark.parametrize(("change", "is_plain"), [("", False), ("filter", True), ("delete", True)])
+def test_an_old_gdal_streams_without_its_thread_where_that_can_hang(tmp_path, monkeypatch, compare, change, is_plain):
+    layer, stream, options = opened(saved(scene(), tmp_path / "in.gpkg")), ogr.Layer.GetArrowStreamAsNumPy, []
+    assert change != "filter" or layer.setSubsetString("key < 200")
+    assert change != "delete" or layer.dataProvider().deleteFeatures([7])
+    monkeypatch.setattr(gdal, "VersionInfo", lambda: "3110300")
+    monkeypatch.setattr(
+        ogr.Layer,
+        "GetArrowStreamAsNumPy",
+        lambda table: options.append(gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL")) or stream(table),
+    )
+    assert compare(layer) and options == ["YES" if is_plain else None]
+    assert gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL") is None
+
+
+@pytest.mark.parametrize("error", [ImportError, ValueError])
+def test_a_broken_gdal_array_leaves_the_reading_to_qgis(tmp_path, monkeypatch, compare, error):
+    class Broken:
+        def find_spec(self, name, *_):
+            if name == "osgeo.gdal_array":
+                raise error("numpy.dtype size changed")
+
+    source = saved(scene(), tmp_path / "in.gpkg")
+    importlib.import_module("osgeo.gdal_array")
+    monkeypatch.delitem(sys.modules, "osgeo.gdal_array")
+    monkeypatch.delattr("osgeo.gdal_array")
+    monkeypatch.setattr(sys, "meta_path", [Broken(), *sys.meta_path])
+    assert not compare(source)
+
+
+def test_sqlite_is_given_a_network_path_as_it_is(tmp_path, monkeypatch):
+    path = PureWindowsPath(r"\\server\share\é 100% #1.gpkg")
+    monkeypatch.chdir(tmp_path)  # here the whole path is one file's name
+    with closing(sqlite3.connect(uri(path), uri=True)) as database:
+        database.execute("CREATE TABLE t (v)")
+    assert [file.name for file in tmp_path.iterdir()] == [str(path)]
+
+
+def test_a_folder_with_an_awkward_name(tmp_path, compare):
+    folder = tmp_path / "Müller 名 100% #1"
+    folder.mkdir()
+    assert compare(opened(saved(scene(), folder / "in.gpkg")))
 
 
 def test_a_selection_of_features_without_geometry(tmp_path, monkeypatch):

@@ -9,22 +9,13 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 from qgis.core import QgsProcessingException, QgsProject, QgsRenderContext
-from qgis_kit import Log, columns, memory_layer, numbers, opened, points, run, saved
+from qgis_kit import Log, columns, contents, memory_layer, numbers, opened, points, run, saved
 from scene import COLUMNS, COUNT, XY, each_algorithm, result_fields, rich_layer, run_on, scene
 
 from spatial_learn.algorithms.read import sources
 from spatial_learn.algorithms.write import writing
 
 LAYER_OUTPUT = each_algorithm(but={"buildweights"})
-
-
-@pytest.fixture(params=["feature by feature", "in bulk"])
-def either_path(request, monkeypatch):
-    monkeypatch.setattr(sources, "BULK_FROM", 1 if request.param == "in bulk" else 10**9)
-
-
-def contents(folder):
-    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
 @LAYER_OUTPUT
@@ -152,14 +143,6 @@ def test_several_outputs_share_a_geopackage_and_a_rerun_replaces_only_them(tmp_p
         result = run("kmeanscluster", scene(), FIELDS=["a"], N_CLUSTERS=count, OUTPUT=path, CENTERS=path)
         assert opened(result["CENTERS"]).featureCount() == numbers(result["OUTPUT"], "cluster").max() == count
         assert (result["OUTPUT"], result["CENTERS"]) == (f"{path}|layername=all", f"{path}|layername=all_centers")
-
-
-def test_an_output_that_is_open_in_qgis_can_be_written_again(tmp_path):
-    layer = QgsProject.instance().addMapLayer(
-        opened(run("spatiallof", scene(), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])
-    )
-    assert len(columns(layer)["lof"]) == COUNT
-    assert len(columns(run("spatiallof", scene(slice(50)), OUTPUT=tmp_path / "out.gpkg")["OUTPUT"])["lof"]) == 50
 
 
 def test_a_file_is_never_its_own_output(tmp_path):

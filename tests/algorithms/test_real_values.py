@@ -2,8 +2,14 @@
 
 import numpy as np
 import pytest
-from qgis.core import QgsProcessingException, QgsProcessingFeatureSourceDefinition, QgsProject, QgsVectorLayer
-from qgis_kit import Log, columns, run
+from qgis.core import (
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
+)
+from qgis_kit import Log, columns, run, saved
 from scene import COLUMNS, COUNT, WITHOUT_FIELDS, XY, answer, assert_same, each_algorithm, scene
 
 LEARNERS = ["slxclassify", "logisticregression", "sarclassify"]
@@ -81,10 +87,22 @@ def test_a_selection_does_not_change_the_notation(algorithm):
     assert_same(found, answer(algorithm, scene(is_small, b=SIZES), SCALE=False))
 
 
-def test_nor_does_a_filter(tmp_path):
-    path = run("spatiallag", scene(b=AS_TYPED), FIELDS=["a"], OUTPUT=tmp_path / "typed.gpkg")["OUTPUT"]
-    layer = QgsVectorLayer(path)
-    layer.setSubsetString("length(b) < 8")
+@pytest.mark.parametrize("kind", ["gpkg", "shp", "geojson", "memory", "virtual", "joined"])
+def test_nor_does_a_filter(tmp_path, kind):
+    layer = QgsProject.instance().addMapLayer(scene(b=AS_TYPED, is_small=(SIZES < 1e6).astype(int)))
+    if kind == "virtual":
+        layer = QgsVectorLayer(f"?layer_ref={layer.id()}:x&query=select * from x", "view", "virtual")
+    elif kind == "joined":
+        join = QgsVectorLayerJoinInfo()
+        join.setJoinLayer(layer)
+        join.setJoinFieldName("key")
+        join.setTargetFieldName("key")
+        join.setPrefix("")
+        layer = scene(is_small=(SIZES < 1e6).astype(int))
+        assert layer.dataProvider().deleteAttributes([layer.fields().indexOf("b")]) and layer.addJoin(join)
+    elif kind != "memory":
+        layer = QgsVectorLayer(saved(layer, tmp_path / f"typed.{kind}"))
+    assert layer.setSubsetString("is_small = 1")
     assert lags(layer) == pytest.approx(lags(scene(SIZES < 1e6, b=SIZES)))
 
 

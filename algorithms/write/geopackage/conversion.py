@@ -15,7 +15,7 @@ from ...read.bulk import PlainFile
 from ...read.sources import source_of
 from ...run.background import GdalCallback, in_background
 from ...run.call import Call
-from ...run.gdal_errors import gdal_dataset
+from ...run.opening import gdal_dataset
 from ..columns import free_name
 from ..shapefile.dbase import needs_no_recoding
 
@@ -52,7 +52,14 @@ def _convert(file: PlainFile, path: Path, options: list[str], callback: GdalCall
         with gdal_dataset(path) as dataset:
             table = dataset.GetLayer(0)
             if table.GetFeatureCount() == file.count and not _has_false_dates(table):
-                return replace(file, path=path, table="features", is_geopackage=True)
+                return replace(
+                    file,
+                    path=path,
+                    table="features",
+                    key=table.GetFIDColumn(),
+                    shape=table.GetGeometryColumn(),
+                    is_geopackage=True,
+                )
     except OSError:
         path.unlink(missing_ok=True)  # the general path may need the room
     return None

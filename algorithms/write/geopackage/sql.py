@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from qgis.core import QgsSqliteUtils
 
@@ -14,6 +19,24 @@ MOST_VARIABLES = 999  # in one statement, in any SQLite
 def sql(template: str, *names: str) -> str:
     """Fill a statement with names, quoted so that users' text stays a name."""
     return template.format(*map(QgsSqliteUtils.quotedIdentifier, names))
+
+
+def uri(path: PurePath) -> str:
+    """With the slashes escaped too: SQLite rejects the server in the usual URI of a network path."""
+    return f"file:{quote(os.fsencode(path), safe='')}"
+
+
+@contextmanager
+def connected(output: Path | None, source: Path) -> Iterator[sqlite3.Connection]:
+    """`output` as the schema `main`, and `source`, read-only, as `input`."""
+    try:
+        with closing(
+            sqlite3.connect(uri(output) if output else ":memory:", uri=True, isolation_level=None)
+        ) as database:
+            database.execute("ATTACH ? AS input", [f"{uri(source)}?mode=ro"])
+            yield database
+    except sqlite3.Error as error:
+        raise OSError(errno.EIO, str(error)) from error
 
 
 def insert(database: sqlite3.Connection, before: str, columns: Sequence[list[Any]], after: str = "") -> int:
@@ -51,3 +74,4 @@ class Layout:
         self.shape, self.kind = geometry[0], geometry[1:]
         self.index = f"rtree_{table}_{self.shape}"
         self.has_index = holds(f"{self.index}_node")
+        self.has_extensions = holds("gpkg_extensions")

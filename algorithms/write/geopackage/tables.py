@@ -1,36 +1,88 @@
-"""Putting a new table and its style into a GeoPackage without harm to what else is there."""
+"""Putting new tables and their styles into a GeoPackage without harm to what else is there."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from osgeo import gdal, ogr
+from osgeo import gdal
 
 from ....core.base.errors import InputError
+from ...read.bulk import safe_streams
+from ...run.call import Call
 from ...run.destinations import STYLES_TABLE, Destination
-from ...run.gdal_errors import gdal_dataset, gdal_failures
-from ...run.staging import move_into_place
+from ...run.files import JOURNALS, is_held_open
+from ...run.opening import gdal_dataset, gdal_failures
 from ..columns import free_name
-
-DESCRIPTION = "Made by Spatial Learn"
-_STYLE_FIELDS = (
-    "f_table_catalog",
-    "f_table_schema",
-    "f_table_name",
-    "f_geometry_column",
-    "styleName",
-    "styleQML",
-    "styleSLD",
-    "useAsDefault",
-    "description",
-    "owner",
-    "ui",
-    "update_time",
-)
+from .styles import DESCRIPTION, has_users_styles, store_style
 
 
-def existing_tables(path: Path) -> dict[str, bool]:
+@dataclass(frozen=True)
+class StagedTable:
+    """The one table in the file at `path`."""
+
+    name: str
+    path: Path
+    qml: str | None
+
+
+class Package:
+    """A GeoPackage that one or more of a run's outputs go to. They are published together."""
+
+    def __init__(self, call: Call, path: Path) -> None:
+        self._staging, self._path = call.staging, path
+        self._claimed = [each.table for each in call.destinations.values() if each.path == path and each.table]
+        self._tables: list[StagedTable] = []
+        self._has_others = False
+        call.staging.publish_in_transaction(self._publishing)
+
+    def claim(self, destination: Destination, purpose: str) -> str:
+        """The table asked for, or else the file's name, unless that would replace an input or someone else's table."""
+        if destination.table:
+            return destination.table
+        tables, stem = _existing_tables(self._path), self._path.stem
+        kept = [
+            name for name, is_ours in tables.items() if destination.holds_input or (len(tables) > 1 and not is_ours)
+        ] + self._claimed
+        stem = f"layer_{stem}" if stem.lower().startswith(("gpkg", "sqlite_", "rtree_")) else stem
+        self._claimed.append(stem if free_name(stem, kept) == stem else free_name(f"{stem}_{purpose}", kept))
+        return self._claimed[-1]
+
+    def add(self, table: StagedTable) -> None:
+        self._tables.append(table)
+        if table.qml is not None:
+            with _transaction(table.path) as dataset:
+                store_style(dataset, table.name, table.qml)
+
+    def location(self, table: str) -> str:
+        """Known once it is published."""
+        return f"{self._path}|layername={table}" if self._has_others or len(self._tables) > 1 else str(self._path)
+
+    @contextmanager
+    def _publishing(self) -> Iterator[None]:
+        """Replace a file that holds nothing else and is not open. Otherwise change just our tables in it."""
+        path, existing = self._path, _existing_tables(self._path)
+        self._has_others = bool(set(map(str.lower, existing)) - {table.name.lower() for table in self._tables})
+        if self._has_others or (existing and (_is_open(path) or path.is_symlink() or has_users_styles(path))):
+            with _transaction(path) as dataset:
+                _copy_tables(self._tables, dataset)
+                yield
+        else:
+            first, *others = self._tables
+            if others:
+                with _transaction(first.path) as dataset:
+                    _copy_tables(others, dataset)
+            self._staging.publish_file(first.path)
+            yield
+
+
+def _is_open(path: Path) -> bool:
+    return is_held_open(path) or any(path.with_name(path.name + ending).exists() for ending in JOURNALS)
+
+
+def _existing_tables(path: Path) -> dict[str, bool]:
     """Each table's name, and whether this plugin made it. Rasters count as one table that is not ours."""
     if not path.is_file() or not path.stat().st_size:
         return {}
@@ -39,14 +91,9 @@ def existing_tables(path: Path) -> dict[str, bool]:
             path, gdal.OF_RASTER, allowed_drivers=["GPKG"], open_options=["LIST_ALL_TABLES=YES"]
         ) as dataset:
             layers = [dataset.GetLayer(at) for at in range(dataset.GetLayerCount())]
-            tables = {
-                layer.GetName(): layer.GetMetadataItem("DESCRIPTION") == DESCRIPTION
-                for layer in layers
-                if layer.GetName() != STYLES_TABLE
-            }
-            contents = dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents")
-            tables |= {row[0]: False for row in contents if row[0] not in tables and row[0] != STYLES_TABLE}
-            dataset.ReleaseResultSet(contents)
+            tables = {layer.GetName(): layer.GetMetadataItem("DESCRIPTION") == DESCRIPTION for layer in layers}
+            with dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents") as contents:
+                tables |= {row[0]: False for row in contents if row[0] not in tables}
     except OSError as error:
         with path.open("rb") as file:
             if file.read(6) == b"SQLite":
@@ -54,41 +101,16 @@ def existing_tables(path: Path) -> dict[str, bool]:
                     f"'{path.name}' cannot be opened ({error.strerror}), so it is left alone. Choose another file."
                 ) from error
         return {}
-    return tables
+    return {name: is_ours for name, is_ours in tables.items() if name != STYLES_TABLE}
 
 
-def table_name(destination: Destination, path: Path, purpose: str, taken: list[str]) -> str:
-    """The table asked for, or else the file's name, unless that would replace an input or someone else's table."""
-    if destination.table:
-        return destination.table
-    tables = existing_tables(path)
-    kept = [
-        name for name, is_ours in tables.items() if destination.holds_input or (len(tables) > 1 and not is_ours)
-    ] + taken
-    stem = f"layer_{path.stem}" if path.stem.lower().startswith(("gpkg", "sqlite_", "rtree_")) else path.stem
-    return stem if free_name(stem, kept) == stem else free_name(f"{stem}_{purpose}", kept)
-
-
-def publish_table(staged: Path, path: Path, table: str, qml: str | None) -> str:
-    """Replace a file that holds nothing else and is not open. Otherwise change just this table, in one transaction."""
-    others = [name for name in existing_tables(path) if name.lower() != table.lower()]
-    is_open = any(path.with_name(path.name + ending).exists() for ending in ("-wal", "-journal"))
-    if not others and not (is_open and path.exists()) and not path.is_symlink():
-        return move_into_place(staged, path)
-    store(path, staged, table, qml)
-    return f"{path}|layername={table}" if others else str(path)
-
-
-def store(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
-    """Copy the table in from `staged` and save its style, as far as each is given, in one transaction."""
+@contextmanager
+def _transaction(path: Path) -> Iterator[gdal.Dataset]:
     with gdal_dataset(path, gdal.OF_UPDATE) as dataset:
         dataset.StartTransaction()
         try:
             with gdal_failures():
-                if staged is not None:
-                    _copy_table(staged, dataset, table)
-                if qml is not None:
-                    _store_style(dataset, table, qml)
+                yield dataset
         except BaseException:
             with suppress(OSError), gdal_failures():  # SQLite has already rolled back after a full disk
                 dataset.RollbackTransaction()
@@ -96,43 +118,19 @@ def store(path: Path, staged: Path | None, table: str, qml: str | None) -> None:
         dataset.CommitTransaction()
 
 
-def _copy_table(staged: Path, dataset: gdal.Dataset, table: str) -> None:
-    with gdal_dataset(staged) as source:
-        layer = source.GetLayer(0)
-        # -gt 0 keeps GDAL from starting transactions of its own.
-        options = ["-overwrite", "-nln", table, "-preserve_fid", "-gt", "0", "-lco", f"FID={layer.GetFIDColumn()}"]
-        options += [
-            "-lco",
-            f"GEOMETRY_NAME={layer.GetGeometryColumn() or 'geom'}",
-            "-lco",
-            f"DESCRIPTION={DESCRIPTION}",
-        ]
-        gdal.VectorTranslate(dataset, source, options=options, layers=[layer.GetName()])
-        copy = dataset.GetLayerByName(table)
-        copy.SyncToDisk()
-        if copy.GetFeatureCount() != layer.GetFeatureCount():
-            raise RuntimeError("the table was cut short")
-
-
-def _store_style(dataset: gdal.Dataset, table: str, qml: str) -> None:
-    """As QGIS keeps a default style. The user's other styles for the table stay, but not as the default."""
-    styles = dataset.GetLayerByName(STYLES_TABLE)
-    if styles is None:
-        styles = dataset.CreateLayer(STYLES_TABLE, geom_type=ogr.wkbNone, options=["FID=id"])
-        for name in _STYLE_FIELDS:
-            field = ogr.FieldDefn(
-                name, {"useAsDefault": ogr.OFTInteger, "update_time": ogr.OFTDateTime}.get(name, ogr.OFTString)
-            )
-            field.SetSubType(ogr.OFSTBoolean if name == "useAsDefault" else ogr.OFSTNone)
-            styles.CreateField(field)
-    for old in [row for row in styles if row["f_table_name"] == table]:
-        if old["description"] == DESCRIPTION:
-            styles.DeleteFeature(old.GetFID())
-        else:
-            old["useAsDefault"] = 0
-            styles.SetFeature(old)
-    row = ogr.Feature(styles.GetLayerDefn())
-    shape = dataset.GetLayerByName(table).GetGeometryColumn()
-    for name, value in zip(_STYLE_FIELDS, ("", "", table, shape, "Spatial Learn", qml, "", 1, DESCRIPTION)):
-        row[name] = value
-    styles.CreateFeature(row)
+def _copy_tables(tables: list[StagedTable], dataset: gdal.Dataset) -> None:
+    for table in tables:
+        with gdal_dataset(table.path) as source:
+            layer = source.GetLayer(0)
+            # -gt 0 keeps GDAL from starting transactions of its own.
+            options = ["-overwrite", "-nln", table.name, "-preserve_fid", "-gt", "0"]
+            options += ["-lco", f"FID={layer.GetFIDColumn()}", "-lco", f"DESCRIPTION={DESCRIPTION}"]
+            options += ["-lco", f"GEOMETRY_NAME={layer.GetGeometryColumn() or 'geom'}"]
+            with safe_streams(source, layer):
+                gdal.VectorTranslate(dataset, source, options=options, layers=[layer.GetName()])
+            copy = dataset.GetLayerByName(table.name)
+            copy.SyncToDisk()
+            if copy.GetFeatureCount() != layer.GetFeatureCount():
+                raise RuntimeError("the table was cut short")
+            if table.qml is not None:
+                store_style(dataset, table.name, table.qml)

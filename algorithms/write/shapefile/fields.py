@@ -18,25 +18,25 @@ SUFFIXES = (".shp", ".dbf")
 NAME_BYTES, _TEXT_BYTES, _MOST_FIELDS = 10, 254, 255
 
 
-def fit_columns(fields: Sequence[QgsField], columns: Sequence[Column]) -> None:
+def fit_columns(fields: Sequence[QgsField], columns: Sequence[Column], encoding: str) -> None:
     """Size the last fields, which are these columns'."""
     if len(fields) > _MOST_FIELDS:
         raise InputError(
             f"A shapefile holds {_MOST_FIELDS} fields, and the output has {len(fields)}. Write a GeoPackage."
         )
     for field, column in zip(fields[-len(columns) :], columns):
-        _fit(field, column.values if column.choices is None else column.choices)
+        _fit(field, column.values if column.choices is None else column.choices, encoding)
 
 
-def fit_carried(fields: Sequence[QgsField], features: Sequence[QgsFeature]) -> None:
+def fit_carried(fields: Sequence[QgsField], features: Sequence[QgsFeature], encoding: str) -> None:
     for at, field in enumerate(fields):
         if field.type() == Type.QByteArray:
             raise InputError(f"A shapefile cannot hold the binary field '{field.name()}'. Write a GeoPackage.")
         if field.type() in (Type.Double, Type.QString):
-            _fit(field, present_values(features, at))
+            _fit(field, present_values(features, at), encoding)
 
 
-def _fit(field: QgsField, values: Array | Sequence[Any]) -> None:
+def _fit(field: QgsField, values: Array | Sequence[Any], encoding: str) -> None:
     """A shapefile keeps everything as text of a set width, so 1e-20 needs twenty decimals."""
     if field.type() == Type.Double:
         sizes = np.abs(np.asarray(values, dtype=float))
@@ -48,7 +48,8 @@ def _fit(field: QgsField, values: Array | Sequence[Any]) -> None:
             field.setPrecision(_decimals(sizes, digits))
             field.setLength(min(field.precision() + digits + 3, _TEXT_BYTES))
     elif field.type() == Type.QString:
-        field.setLength(max(1, min(field.length(), _TEXT_BYTES), *(len(str(text).encode()) for text in set(values))))
+        lengths = (len(str(text).encode(encoding, "replace")) for text in set(values))
+        field.setLength(max(1, min(field.length(), _TEXT_BYTES), *lengths))
         if field.length() > _TEXT_BYTES:
             raise InputError(
                 f"A shapefile would cut the text in '{field.name()}' to {_TEXT_BYTES} bytes. Write a GeoPackage."
