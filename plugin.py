@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,3 +41,6 @@ class SpatialLearnPlugin:
             self._menu = None
         provider.unregister()
         QCoreApplication.removeTranslator(self._translator)
+        # QGIS forgets only the modules that were imported by name, and an upgrade would find our old folders.
+        for name in [name for name in sys.modules if name.startswith(f"{__package__}.")]:
+            del sys.modules[name]

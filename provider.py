@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider, QgsVectorFileWriter
 from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithms import ALGORITHMS
 from .algorithms.dialog.base import ICONS
-from .algorithms.run.destinations import layer_extensions
 from .algorithms.run.environment import use_library_folder
+from .algorithms.run.files import UNFIT_FORMATS
 
 PROVIDER_ID = "spatiallearn"
 _registered: list[Provider] = []  # QGIS owns the provider, but its Python half needs a reference
@@ -29,7 +29,7 @@ class Provider(QgsProcessingProvider):  # type: ignore[misc]
         return QIcon(self.svgIconPath())
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
-        return layer_extensions()
+        return [each for each in QgsVectorFileWriter.supportedFormatExtensions() if each not in UNFIT_FORMATS]
 
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:

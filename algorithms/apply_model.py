@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, override
 
-from .dialog import neighbours, params
+from .dialog import learning_params, neighbours, params
 from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ class ApplyModel(Algorithm):
     The layer needs the fields that the model was trained on, and may be in any CRS. For a handful of new features,
     give the training layer as the reference, so that they have neighbours.
 
-    Features unlike anything that the model was trained on are flagged as unfamiliar.
+    Features unlike anything that the model was trained on are flagged as unfamiliar, and marked on the map.
     """
 
     ID = "applymodel"
@@ -26,7 +26,9 @@ class ApplyModel(Algorithm):
     TAGS = "predict, score, saved model, new data, machine learning"
 
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        params.add_layer(self, help="The features to predict.")
+        params.add_layer(
+            self, help="The features to predict. Selected ones take their neighbours from the whole layer."
+        )
         params.add_file(
             self,
             "MODEL",
@@ -82,9 +84,20 @@ class ApplyModel(Algorithm):
             default=False,
             help="Otherwise the run stops where a field seems to be rescaled, such as fractions for per cent.",
         )
+        params.add_number(
+            self,
+            "K",
+            "Number of neighbours (K)",
+            low=1,
+            whole=True,
+            rare=True,
+            help="If not set, as in training; on a denser layer, as many as span the same ground as in training.",
+        )
+        learning_params.add_style(self)
         params.add_no_data(self)
         params.add_outputs(self, "Predictions")
-        params.add_figures(self, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
+        learning_params.add_scores(self)
+        params.add_figures(self, N_UNFAMILIAR="Number of unfamiliar features")
 
     @override
     def run_on(self, call: Call) -> dict[str, Any]:

@@ -15,7 +15,7 @@ class KMeansCluster(Algorithm):
     """Groups features with similar values into clusters, wherever they are on the map.
 
     Leave the number of clusters unset to have it chosen. Cluster 1 is the largest, and the legend and the report say
-    what makes each one different.
+    what makes each one different. The report also says whether they are real groups.
 
     For clusters that are each one connected area, use Spatial Regions.
     """
@@ -33,6 +33,14 @@ class KMeansCluster(Algorithm):
             "FIELDS",
             "Numbers to cluster by",
             help="Features are alike when these are. Numbers kept as text are read as numbers.",
+            optional=True,
+        )
+        params.add_fields(
+            self,
+            "CATEGORY_FIELDS",
+            "Categories to cluster by",
+            optional=True,
+            help="Fields of any type that name a kind, such as land use. Each counts as much as one number.",
         )
         params.add_directions(self)
         params.add_number(
@@ -72,6 +80,7 @@ class KMeansCluster(Algorithm):
         params.add_number(
             self, "MAX_ITER", "Most iterations", default=300, low=1, whole=True, rare=True, help="For each start."
         )
+        params.add_transform(self, "a field so skewed that a few extreme features would get clusters of their own")
         params.add_scale(self)
         params.add_seed(self)
         params.add_no_data(self)
@@ -91,17 +100,19 @@ class KMeansCluster(Algorithm):
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.kmeans import K_METHODS, kmeans_cluster
         from ..core.cluster.kmeans_report import kmeans_report
+        from ..core.data.transforms import TRANSFORMS
         from .read import reading
         from .style import styles
         from .write import documents, writing
         from .write.columns import Column
 
         fields = call.fields("FIELDS")
-        table = reading.read(call, reading.Needs(fields))
+        table = reading.read(call, reading.Needs(fields, call.fields("CATEGORY_FIELDS")))
         result = kmeans_cluster(
             table.values,
             names=fields,
             directions=call.fields("DIRECTION_FIELDS"),
+            categories=table.categories,
             n_clusters=call.optional_integer("N_CLUSTERS"),
             method=call.choice("K_METHOD", K_METHODS),
             max_clusters=call.integer("MAX_CLUSTERS"),
@@ -109,6 +120,7 @@ class KMeansCluster(Algorithm):
             max_iter=call.integer("MAX_ITER"),
             scale=call.flag("SCALE"),
             seed=call.integer("SEED"),
+            transform=call.choice("TRANSFORM", TRANSFORMS),
             progress=call.progress(12, 70),
         )
         columns = [Column.whole("cluster", result.cluster), Column("clust_dist", result.distance)]

@@ -64,7 +64,7 @@ class LocalMoran(Algorithm):
             low=1,
             whole=True,
             rare=True,
-            help="For every feature. The most extreme get more, so that their p-values are fine enough.",
+            help="The least for a feature whose neighbours count unequally. Elsewhere all possible ones are used.",
         )
         params.add_seed(self)
         params.add_no_data(self)
@@ -73,8 +73,8 @@ class LocalMoran(Algorithm):
 
     @override
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.explore.moran import CORRECTIONS, LISA_CLASSES, local_moran
-        from ..core.explore.moran_report import moran_report
+        from ..core.explore.moran.index import CORRECTIONS, LISA_CLASSES, local_moran
+        from ..core.explore.moran.report import moran_report
         from .read import reading
         from .style import legends
         from .write import documents, writing

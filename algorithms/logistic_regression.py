@@ -63,14 +63,7 @@ class LogisticRegression(LearningAlgorithm):
             rare=True,
             help="0 is all L2, and 1 is all L1.",
         )
-        params.add_choice(
-            self,
-            "MULTICLASS",
-            "Several classes",
-            ["One model for all (softmax)", "Each class against the rest"],
-            rare=True,
-            help="How more than two classes are modelled.",
-        )
+        learning_params.add_multiclass(self, default=0)
         params.add_flag(
             self,
             "INTERCEPT",
@@ -133,7 +126,8 @@ class LogisticRegression(LearningAlgorithm):
     @override
     def learn(self, call: Call, data: Training) -> Trained[Any]:
         from ..core.model_file import load_model
-        from ..core.models.logistic.regression import MULTICLASS, PENALTIES, SOLVERS, logistic_regression
+        from ..core.models.logistic.regression import PENALTIES, SOLVERS, logistic_regression
+        from ..core.models.logistic.training import MULTICLASS
 
         start = call.file("START_MODEL")
         result = logistic_regression(

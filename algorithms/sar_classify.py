@@ -36,7 +36,21 @@ class SarClassify(LearningAlgorithm):
             "Numbers to average over the neighbours",
             optional=True,
             rare=True,
-            help="Adds the neighbours' average of these as further terms. If empty, none.",
+            help="Adds the neighbours' average of these as further terms, whatever the data say.",
+        )
+        params.add_flag(
+            self,
+            "AUTO_LAGS",
+            "Add the neighbours' averages where the data call for them",
+            default=True,
+            help="Without them, a smooth cause that is not among the fields is mistaken for a spillover.",
+        )
+        params.add_flag(
+            self,
+            "USE_LABELS",
+            "Predict given the known classes around a feature",
+            default=True,
+            help="Otherwise a feature with an empty class is predicted from the fields alone.",
         )
         params.add_choice(
             self,
@@ -81,6 +95,8 @@ class SarClassify(LearningAlgorithm):
             data.rule,
             fields=call.fields("FIELDS"),
             lag_fields=call.fields("LAG_FIELDS"),
+            auto_lags=call.flag("AUTO_LAGS"),
+            use_labels=call.flag("USE_LABELS"),
             link=call.choice("LINK", LINKS),
             method=call.choice("METHOD", METHODS),
             progress=data.progress,

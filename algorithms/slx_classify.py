@@ -38,10 +38,12 @@ class SlxClassify(LearningAlgorithm):
             rare=True,
             help="If empty, all the numbers to predict from.",
         )
+        learning_params.add_multiclass(self, default=1)
         learning_params.add_balance(self)
 
     @override
     def learn(self, call: Call, data: Training) -> Trained[Any]:
+        from ..core.models.logistic.training import MULTICLASS
         from ..core.models.slx import slx_classify
 
         return slx_classify(
@@ -49,6 +51,7 @@ class SlxClassify(LearningAlgorithm):
             data.rule,
             fields=call.fields("FIELDS"),
             lag_fields=call.fields("LAG_FIELDS") or None,
+            multiclass=call.choice("MULTICLASS", MULTICLASS),
             progress=data.progress,
             **data.options,
         )

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class SpatialLag(Algorithm):
     """Adds to each feature the mean or median of its neighbours' values, or their commonest category.
 
-    Use the new fields to smooth a map, or in any other tool that should know about the surroundings. A feature is
-    never its own neighbour.
+    Use the new fields to fill gaps, to smooth a map, or in any other tool that should know about the surroundings. A
+    feature is never its own neighbour, and one that lacks a value is nobody's.
     """
 
     ID = "spatiallag"
@@ -65,7 +65,7 @@ class SpatialLag(Algorithm):
         fields, categories, rule = call.fields("FIELDS"), call.fields("CATEGORY_FIELDS"), neighbours.read_weights(call)
         if not fields and not categories:
             raise InputError("There is nothing to summarise. Choose at least one field of numbers or categories.")
-        table = reading.read(call, reading.Needs(fields, categories, rule=rule))
+        table = reading.read(call, reading.Needs(fields, categories, rule=rule, allows_gaps=True))
         result = spatial_lag(
             table.values,
             table.locations,

@@ -42,7 +42,11 @@ class SpatialLof(Algorithm):
         params.add_directions(self)
         neighbours.add_weights(self, k=20)
         params.add_number(
-            self, "THRESHOLD", "Outlier threshold", default=1.5, help="Features that score higher are outliers."
+            self,
+            "THRESHOLD",
+            "Outlier threshold",
+            help="All features that score higher are outliers. If not set, those over 1.5 are, unless on the map they "
+            "have another close by, or only lie beside a stack or a dense cluster.",
         )
         params.add_number(
             self,
@@ -94,7 +98,7 @@ class SpatialLof(Algorithm):
         place = reading.Place.YES if measure == "location" else reading.Place.NO
         needs = reading.Needs(fields, rule=rule, place=place)
         table, reference = reading.read_with_reference(call, needs, needs)
-        threshold, contamination = call.number("THRESHOLD"), call.optional_number("CONTAMINATION") or None
+        threshold, contamination = call.optional_number("THRESHOLD"), call.optional_number("CONTAMINATION") or None
         if fields:
             result = attribute_lof(
                 table.values,
@@ -119,6 +123,8 @@ class SpatialLof(Algorithm):
                 progress=call.progress(12, 70),
             )
         columns = [Column("lof", result.score), Column.whole("outlier", result.is_outlier)]
+        if result.nearest is not None:
+            columns.append(Column("nearest_m", result.nearest))
         writing.write(call, table, columns, legends.isolation(result))
         documents.report(call, table, lof_report(result, table.feature_ids))
         return {"N_OUTLIERS": int(result.is_outlier.sum())}

@@ -50,6 +50,7 @@ class SpatialOutliers(Algorithm):
             rare=True,
             help="Under the robust method, an extreme feature neither hides another nor gets its neighbours flagged.",
         )
+        params.add_transform(self, "a skewed field whose differences grow with its values, as prices do")
         params.add_no_data(self)
         params.add_outputs(self, "Spatial outliers")
         params.add_figures(self, N_OUTLIERS="Number of outliers")
@@ -58,6 +59,7 @@ class SpatialOutliers(Algorithm):
     def run_on(self, call: Call) -> dict[str, Any]:
         import numpy as np
 
+        from ..core.data.transforms import TRANSFORMS
         from ..core.explore.outliers.misfits import METHODS, spatial_outliers
         from ..core.explore.outliers.misfits_report import misfits_report
         from .read import reading
@@ -76,6 +78,7 @@ class SpatialOutliers(Algorithm):
             population=table.population,
             method=call.choice("METHOD", METHODS),
             threshold=call.number("THRESHOLD"),
+            transform=call.choice("TRANSFORM", TRANSFORMS),
             progress=call.progress(12, 70),
         )
         is_island = np.isnan(result.score)

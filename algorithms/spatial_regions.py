@@ -68,6 +68,7 @@ class SpatialRegions(Algorithm):
             rare=True,
             help="Used when the number is chosen. Islands and a small largest size can call for more.",
         )
+        params.add_transform(self, "a field so skewed that a few extreme features would get regions of their own")
         params.add_scale(self)
         params.add_seed(self)
         params.add_no_data(self)
@@ -85,6 +86,7 @@ class SpatialRegions(Algorithm):
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.regions import spatial_regions
         from ..core.cluster.regions_report import regions_report
+        from ..core.data.transforms import TRANSFORMS
         from .read import reading
         from .style import styles
         from .write import documents, writing
@@ -107,6 +109,7 @@ class SpatialRegions(Algorithm):
             scale=call.flag("SCALE"),
             compare=call.wants("REPORT"),
             seed=call.integer("SEED"),
+            transform=call.choice("TRANSFORM", TRANSFORMS),
             progress=call.progress(12, 70),
         )
         column = Column.whole("cluster", result.cluster)

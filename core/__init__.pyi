@@ -11,7 +11,7 @@ from .estimators import LogisticClassifier as LogisticClassifier
 from .estimators import SARClassifier as SARClassifier
 from .estimators import SLXClassifier as SLXClassifier
 from .explore.lag import spatial_lag as spatial_lag
-from .explore.moran import local_moran as local_moran
+from .explore.moran.index import local_moran as local_moran
 from .explore.outliers.lof import attribute_lof as attribute_lof
 from .explore.outliers.lof import spatial_lof as spatial_lof
 from .explore.outliers.misfits import spatial_outliers as spatial_outliers

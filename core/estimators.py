@@ -20,12 +20,14 @@ from .cluster.model import Assigned, apply_clusters
 from .data.categories import Categories, read_categories
 from .data.features import Features, frame_names, matched_columns, named_columns
 from .data.locations import Locations, LocationsLike
+from .data.transforms import TransformName
 from .learn.applying.apply import apply_classifier
 from .learn.classes.prediction import Prediction
 from .learn.options import Balance, Labels, SharedOptions
 from .learn.report import training_report
 from .learn.training import Trained
-from .models.logistic.regression import Multiclass, PenaltyName, SolverName, logistic_regression
+from .models.logistic.regression import PenaltyName, SolverName, logistic_regression
+from .models.logistic.training import Multiclass
 from .models.sar.formula import Link
 from .models.sar.learner import Method, sar_classify
 from .models.slx import slx_classify
@@ -87,8 +89,8 @@ class _Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: Labels, locations: LocationsLike | None = None) -> Self:
         """A missing or blank y marks a row that is only a neighbour."""
         given = _labels(y)
-        self._training = features = self._features(*self._fit_table(X), locations)
         target = read_categories(given, (frame_names(y) or ["target"])[0])
+        self._training = features = replace(self._features(*self._fit_table(X), locations), target=target)
         self.result_ = self._train(features, target, names=features.names, validation="none", diagnose=False)
         formula = self.result_.fit.formula
         self.coefficients_, self.terms_ = formula.coefficients, formula.design.terms.names
@@ -186,17 +188,20 @@ class SLXClassifier(_SpatialClassifier):
         neighbours: Neighbours | None = None,
         *,
         lag_fields: Sequence[str] | None = None,
+        multiclass: Multiclass = "ovr",
         coordinates: tuple[int, int] = (-2, -1),
         lonlat: bool = False,
         lags_from: Literal["training", "input"] = "training",
+        cutoff: float | None = None,
         scale: bool = True,
         balance: Balance = "none",
         balance_ratio: float = 1.0,
         seed: int = 0,
     ) -> None:
-        self.neighbours, self.lag_fields = neighbours, lag_fields
+        self.neighbours, self.lag_fields, self.multiclass = neighbours, lag_fields, multiclass
         self.coordinates, self.lonlat, self.lags_from = coordinates, lonlat, lags_from
-        self.scale, self.balance, self.balance_ratio, self.seed = scale, balance, balance_ratio, seed
+        self.cutoff, self.scale, self.seed = cutoff, scale, seed
+        self.balance, self.balance_ratio = balance, balance_ratio
 
     @override
     def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
@@ -211,17 +216,21 @@ class SARClassifier(_SpatialClassifier):
         neighbours: Neighbours | None = None,
         *,
         lag_fields: Sequence[str] = (),
+        auto_lags: bool = True,
+        use_labels: bool = True,
         link: Link = "logit",
         method: Method = "auto",
         coordinates: tuple[int, int] = (-2, -1),
         lonlat: bool = False,
         lags_from: Literal["training", "input"] = "training",
+        cutoff: float | None = None,
         scale: bool = True,
         seed: int = 0,
     ) -> None:
         self.neighbours, self.lag_fields, self.link, self.method = neighbours, lag_fields, link, method
+        self.auto_lags, self.use_labels = auto_lags, use_labels
         self.coordinates, self.lonlat, self.lags_from = coordinates, lonlat, lags_from
-        self.scale, self.seed = scale, seed
+        self.cutoff, self.scale, self.seed = cutoff, scale, seed
 
     @override
     def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
@@ -244,6 +253,7 @@ class LogisticClassifier(_Classifier):
         learning_rate: float = 0.5,
         max_iter: int = 1_000,
         tolerance: float = 1e-6,
+        cutoff: float | None = None,
         scale: bool = True,
         balance: Balance = "none",
         balance_ratio: float = 1.0,
@@ -252,7 +262,8 @@ class LogisticClassifier(_Classifier):
         self.penalty, self.strength, self.l1_ratio = penalty, strength, l1_ratio
         self.degree, self.multiclass, self.intercept = degree, multiclass, intercept
         self.solver, self.learning_rate, self.max_iter, self.tolerance = solver, learning_rate, max_iter, tolerance
-        self.scale, self.balance, self.balance_ratio, self.seed = scale, balance, balance_ratio, seed
+        self.cutoff, self.scale, self.seed = cutoff, scale, seed
+        self.balance, self.balance_ratio = balance, balance_ratio
 
     @override
     def _train(self, features: Features, y: Categories, **options: Unpack[SharedOptions]) -> Trained[Any]:
@@ -262,7 +273,10 @@ class LogisticClassifier(_Classifier):
 
 
 class KMeansClusterer(base.ClusterMixin, _Estimator):  # type: ignore[misc]
-    """See `kmeans_cluster`. As in scikit-learn, `labels_` run from 0 and index `cluster_centers_`."""
+    """See `kmeans_cluster`. As in scikit-learn, `labels_` run from 0 and index `cluster_centers_`.
+
+    Its `transform` is `field_transform` here, since scikit-learn keeps that name for a method.
+    """
 
     def __init__(
         self,
@@ -272,15 +286,18 @@ class KMeansClusterer(base.ClusterMixin, _Estimator):  # type: ignore[misc]
         max_clusters: int = 12,
         starts: int = 20,
         max_iter: int = 300,
+        field_transform: TransformName = "auto",
         scale: bool = True,
         seed: int = 0,
     ) -> None:
         self.n_clusters, self.method, self.max_clusters = n_clusters, method, max_clusters
         self.starts, self.max_iter, self.scale, self.seed = starts, max_iter, scale, seed
+        self.field_transform = field_transform
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         table, names = self._fit_table(X)
-        self.result_ = result = kmeans_cluster(table, names=names, **self.get_params())
+        options = self.get_params()
+        self.result_ = result = kmeans_cluster(table, names=names, transform=options.pop("field_transform"), **options)
         self.labels_, self.inertia_, self.n_clusters_ = result.cluster - 1, result.wcss, result.n_clusters
         self.cluster_centers_, self.n_iter_ = result.profiles.means, result.iterations
         return self

@@ -21,9 +21,16 @@ def _from_1_to_2(document: Json) -> None:
     if familiarity := document["familiarity"]:
         familiarity["sizes"] = _normal_sizes(Saved(familiarity)).tolist()
     if document["kind"] == "kmeans":
-        document["directions"], document["origins"] = [], []
-    else:
-        document["design"]["terms"]["fields"]["directions"] = []
+        document |= {"directions": [], "origins": [], "transforms": [], "categories": []}
+        return
+    document["cutoff"] = None
+    document["design"]["terms"]["fields"] |= {"directions": [], "lagged_categories": False}
+    if document["kind"] == "sar":
+        document["use_labels"] = False
+    if neighbourhood := document["neighbourhood"]:
+        neighbourhood["lags"] = None
+        if neighbourhood["rule"]:
+            neighbourhood["rule"]["group_field"] = None
 
 
 def _normal_sizes(familiarity: Saved) -> Floats:

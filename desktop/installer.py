@@ -2,6 +2,7 @@
 
 pip first plans the install with every present package held at its version; then just the planned packages are
 installed, without dependencies. A plain `pip --target` would bring a second numpy, which can stop QGIS starting.
+They reach the profile only once another Python has imported them beside what QGIS has.
 """
 
 from __future__ import annotations
@@ -21,17 +22,24 @@ from pathlib import Path
 from qgis.PyQt.QtCore import QProcess, QProcessEnvironment
 
 from ..algorithms.run.environment import library_folder, python_program, use_library_folder
-from ..core.base.libraries import LIBRARIES, Library
+from ..core.base.libraries import LIBRARIES, Library, MissingLibraryError, require
 
 
 def absent_libraries() -> list[Library]:
     return [library for library in LIBRARIES.values() if find_spec(library.module) is None]
 
 
-def outdated_libraries() -> list[Library]:
-    return [
-        library for library in LIBRARIES.values() if not library.accepts(library.installed_version() or library.oldest)
-    ]
+def faulty_libraries() -> dict[Library, str]:
+    """What is wrong with each that is there, but is too old or fails to load."""
+    faults: dict[Library, str] = {}
+    for library in LIBRARIES.values():
+        try:
+            if find_spec(library.module):
+                require(library.module, library.needed_for)
+        except MissingLibraryError as error:
+            if find_spec(error.library.module):
+                faults.setdefault(error.library, error.cause)
+    return faults
 
 
 class Installer:
@@ -53,7 +61,7 @@ class Installer:
             "".join(f"{name}=={version}\n" for name, version in _present().items()), encoding="utf-8"
         )
         planning = ["--dry-run", "--report", str(work / "plan.json"), "--constraint", str(work / "present.txt")]
-        self._pip([*planning, *(library.requirement for library in libraries)], lambda: self._install(work))
+        self._pip([*planning, *(library.requirement for library in libraries)], lambda: self._install(work, libraries))
 
     def stop(self) -> None:
         for process in self._processes:
@@ -64,7 +72,7 @@ class Installer:
             shutil.rmtree(self._work, ignore_errors=True)
         self._work = None
 
-    def _install(self, work: Path) -> None:
+    def _install(self, work: Path, libraries: Sequence[Library]) -> None:
         planned = [item["metadata"] for item in json.loads((work / "plan.json").read_text(encoding="utf-8"))["install"]]
         # A package that QGIS ships without pip's records looks absent to pip.
         wanted = [
@@ -72,7 +80,12 @@ class Installer:
             for each in planned
             if find_spec(re.sub(r"\W", "_", each["name"])) is None
         ]
-        self._pip(["--no-deps", "--target", str(work / "new"), *wanted], lambda: self._move_in(work / "new"))
+        self._pip(["--no-deps", "--target", str(work / "new"), *wanted], lambda: self._prove(work / "new", libraries))
+
+    def _prove(self, new: Path, libraries: Sequence[Library]) -> None:
+        """pip trusts what a release says that it works with, and old releases say too much."""
+        modules = ", ".join(library.module for library in libraries)
+        self._python(["-c", f"import {modules}"], lambda: self._move_in(new), [str(new)])
 
     def _move_in(self, new: Path) -> None:
         """Only now, so that a failed or stopped install leaves no half of a package."""
@@ -89,10 +102,13 @@ class Installer:
         self._done(problem)
 
     def _pip(self, arguments: list[str], then: Callable[[], None]) -> None:
+        self._python(["-m", "pip", "install", "--quiet", "--no-input", "--only-binary", ":all:", *arguments], then)
+
+    def _python(self, arguments: list[str], then: Callable[[], None], last_on_path: Sequence[str] = ()) -> None:
         process = QProcess()
         self._processes.append(process)
         environment = QProcessEnvironment.systemEnvironment()
-        environment.insert("PYTHONPATH", os.pathsep.join(filter(None, sys.path)))
+        environment.insert("PYTHONPATH", os.pathsep.join(filter(None, [*sys.path, *last_on_path])))
         process.setProcessEnvironment(environment)
         process.setProcessChannelMode(QProcess.ProcessChannelMode.MergedChannels)
 
@@ -111,9 +127,7 @@ class Installer:
 
         process.finished.connect(finished)
         process.errorOccurred.connect(failed)
-        process.start(
-            python_program(), ["-m", "pip", "install", "--quiet", "--no-input", "--only-binary", ":all:", *arguments]
-        )
+        process.start(python_program(), arguments)
 
 
 def _present() -> dict[str, str]:

@@ -15,7 +15,7 @@ from ..algorithms.dialog.base import ICONS
 from ..algorithms.run.environment import install_command
 from ..algorithms.run.translation import tr
 from . import samples
-from .installer import Installer, absent_libraries, outdated_libraries
+from .installer import Installer, absent_libraries, faulty_libraries
 
 TITLE = "Spatial Learn"
 _OFFERED = "spatial_learn/offered_libraries"
@@ -69,18 +69,18 @@ class Menu:
             self._notify(tr("The libraries are still being installed."))
             return
         absent, window = absent_libraries(), self._iface.mainWindow()
-        outdated = "".join(
-            "\n\n" + tr("{} is too old. To upgrade it, run:").format(library.package) + f"\n{install_command(library)}"
-            for library in outdated_libraries()
+        faults = "".join(
+            f"\n\n{fault} {tr('To mend that, run:')}\n{install_command(library)}"
+            for library, fault in faulty_libraries().items()
         )
         if not absent:
-            QMessageBox.information(window, TITLE, tr("No library is missing.") + outdated)
+            QMessageBox.information(window, TITLE, tr("No library is missing.") + faults)
             return
         needs = "\n".join(f"• {library.package}: {tr(library.needed_for)}" for library in absent)
         question = tr(
             "Download these libraries and install them in your QGIS profile? Nothing that QGIS ships is changed."
         )
-        if QMessageBox.question(window, TITLE, f"{question}\n\n{needs}{outdated}") == QMessageBox.StandardButton.Yes:
+        if QMessageBox.question(window, TITLE, f"{question}\n\n{needs}{faults}") == QMessageBox.StandardButton.Yes:
             self._notify(tr("Installing the libraries. You can go on working."))
             self._installer.start(absent)
 

@@ -85,10 +85,10 @@ def bench(arguments: list[str]) -> None:
     QGIS.extended("bench", ["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
 
 
-def sar_study(arguments: list[str]) -> None:
-    """Reproduce the accuracy figures of SAR Classify. `sar-study --help` lists the studies."""
-    start = "import checkout; checkout.import_checkout(); import sar_study; sar_study.main()"
-    QGIS.run("python", "-c", start, *arguments, PYTHONPATH="tools")
+def study(arguments: list[str]) -> None:
+    """Reproduce the manual's figures of accuracy. `study sar --help` and `study defaults --help` list them."""
+    start = "import checkout, sys; checkout.import_checkout(); __import__(sys.argv.pop(1) + '_study').main()"
+    QGIS.run("python", "-c", start, *(arguments or ["defaults", "--help"]), PYTHONPATH="tools")
 
 
 def zip_(arguments: list[str]) -> None:
@@ -107,7 +107,7 @@ def shell(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, sar_study, zip_, generate, shell)
+    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, study, zip_, generate, shell)
     commands = {function.__name__.strip("_").replace("_", "-"): function for function in functions}
     summary = "\n".join(f"  {name:15}{function.__doc__}" for name, function in commands.items())
     parser = argparse.ArgumentParser(

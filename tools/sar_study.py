@@ -1,9 +1,9 @@
 """Reproduce the accuracy figures of docs/sar-method.md. Each study prints a Markdown table.
 
-python3 tools/run.py sar-study simulation [--rows 5000] [--neighbours 8] [--runs 200] [--rho 0 0.3 0.6 0.8]
-python3 tools/run.py sar-study katrina FOLDER
-python3 tools/run.py sar-study sampler
-python3 tools/run.py sar-study probability
+python3 tools/run.py study sar simulation [--rows 5000] [--neighbours 8] [--runs 200] [--rho 0 0.3 0.6 0.8]
+python3 tools/run.py study sar katrina FOLDER
+python3 tools/run.py study sar sampler
+python3 tools/run.py study sar probability
 """
 
 from __future__ import annotations
@@ -17,11 +17,11 @@ import numpy as np
 from scipy import sparse, spatial, special
 
 from spatial_learn.core.base.arrays import Floats
-from spatial_learn.core.base.progress import silent
+from spatial_learn.core.data.locations import Locations
 from spatial_learn.core.models.sar.kernel import fit_sar, sar_probability
 from spatial_learn.core.models.sar.kernel.links import link_named
 from spatial_learn.core.models.sar.kernel.search import PRIOR_DEVIATION, RHO_LIMIT
-from spatial_learn.core.weights.join import file_weights
+from spatial_learn.core.weights.build import build_weights
 from spatial_learn.core.weights.spec import Neighbours
 
 LINKS, METHODS = ("logit", "probit"), ("full", "fast")
@@ -118,7 +118,7 @@ def fit_katrina(folder: Path, method: str) -> Any:
 
     table = pyogrio.read_dataframe(folder / "katrina.gpkg", read_geometry=False).assign(constant=1)
     rule = Neighbours("file", path=str(folder / "katrina_knn11.gal"))
-    weights = file_weights(np.arange(1, len(table) + 1), rule, silent).to_sparse()
+    weights = build_weights(Locations(len(table), None, ids=table["id"]), rule).to_sparse()
     design = table[list(KATRINA)[:-1]].to_numpy(float)
     return fit_sar(design, table["y1"].to_numpy(float), weights, link="probit", method=method)
 

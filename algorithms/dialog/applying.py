@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from ...core.base.errors import InputError
 from ...core.cluster.model import ClusterModel, apply_clusters
 from ...core.data.features import Features
 from ...core.learn.applying.apply import apply_classifier
@@ -14,74 +16,110 @@ from ...core.learn.model import Model
 from ...core.learn.predictors import Fields
 from ...core.weights.spec import Neighbours
 from ..read.reading import Needs, Place, Table, read, read_with_reference
+from ..read.sources import source_of
 from ..read.stand_ins import input_names, reference_names
 from ..read.values import Known
 from ..run.call import Call
+from ..run.inputs import WHOLE_INPUT
 from ..style import styles
 from ..write import documents, writing
 from ..write.columns import Column
-from .predictions import prediction_columns
+from .predictions import RIGHT_OR_WRONG, prediction_columns, prediction_style, score_outputs
 
 
 def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
     if call.field("TARGET"):
         call.warn("Clusters have no true classes to be scored against, so the target is not used.")
-    names = input_names(call, model.fields)
-    table = read(call, Needs(list(names.values()), known=_known(model, model.compass.part_names, names)))
-    result = apply_clusters(model, table.values, trust_units=call.flag("TRUST_UNITS"), progress=call.progress(12, 70))
+    levels = {field.name: field.levels for field in model.space.categories}
+    names = input_names(call, model.fields, list(levels))
+    known = _known(model, model.space.compass.part_names, names)
+    known = replace(known, labels={names[name]: labels for name, labels in levels.items()})
+    table = read(call, Needs([names[name] for name in model.fields], list(known.labels), known=known))
+    result = apply_clusters(
+        model,
+        table.values,
+        categories=dict(zip(levels, table.categories.values())),
+        trust_units=call.flag("TRUST_UNITS"),
+        progress=call.progress(12, 70),
+    )
     columns = [
         Column.whole("cluster", result.cluster),
         Column("clust_dist", result.distance),
         Column.whole("unfamiliar", result.is_unfamiliar),
     ]
-    writing.write(call, table, columns, styles.clusters(columns[0], "Cluster", model.descriptions))
-    documents.report(call, table, applied_report(result))
-    return {}
+    style = styles.clusters(columns[0], "Cluster", model.descriptions)
+    writing.write(call, table, columns, styles.marking_unfamiliar(style, columns[-1]))
+    documents.report(call, table, applied_report(result, file=_file_name(call)))
+    return {"N_UNFAMILIAR": int(result.is_unfamiliar.sum())}
 
 
 def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
-    rule = _rule(call, model)
-    table, reference = _read(call, model, rule)
+    if call.integer("STYLE") == RIGHT_OR_WRONG and not call.field("TARGET"):
+        raise InputError("A map of right and wrong needs the true classes. Choose their field, or another style.")
+    model = _with_chosen_rule(call, model)
+    rule = model.neighbourhood.rule if model.neighbourhood else None
+    table, around = _read(call, model, rule)
+    others = _features(around, model.fields) if around else None
     result = apply_classifier(
         model,
         _features(table, model.fields),
-        reference=_features(reference, model.fields) if reference else None,
-        target=table.target,
-        neighbours=rule,
+        reference=others if call.is_set("REFERENCE") else None,
+        whole=others,
+        target=table.target if call.field("TARGET") else None,
+        neighbours=replace(rule, k=k) if rule and (k := call.optional_integer("K")) else None,
         trust_units=call.flag("TRUST_UNITS"),
         progress=call.progress(12, 70),
     )
+    if result.adaptation:
+        call.log(result.adaptation)
     columns = prediction_columns(model.classes, result.prediction, result.truth.codes if result.truth else None)
     columns.append(Column.whole("unfamiliar", result.is_unfamiliar))
-    writing.write(call, table, columns, styles.classes(columns[0]))
-    documents.report(call, table, applied_report(result))
-    scores = result.scores
-    return {} if scores is None else {"ACCURACY": scores.accuracy, "BALANCED_ACCURACY": scores.balanced_accuracy}
+    writing.write(call, table, columns, styles.marking_unfamiliar(prediction_style(call, model, columns), columns[-1]))
+    which = "the reference layer" if call.is_set("REFERENCE") else "the whole of the layer" if around else "the layer"
+    pool = f"{which} '{(around or table).source.name}'"
+    documents.report(call, table, applied_report(result, file=_file_name(call), pool=pool))
+    return {"N_UNFAMILIAR": int(result.is_unfamiliar.sum()), **(score_outputs(result.scores) if result.scores else {})}
 
 
-def _rule(call: Call, model: Model[Any]) -> Neighbours | None:
-    """The model's own, except that the group field and a weights file, or its stand-in, may be chosen anew."""
+def _file_name(call: Call) -> str:
+    return Path(call.file("MODEL") or "").name
+
+
+def _with_chosen_rule(call: Call, model: Model[Any]) -> Model[Any]:
+    """The group field and a weights file, or its stand-in, may be chosen anew."""
     if model.neighbourhood is None:
-        return None
+        return model
     trained = model.neighbourhood.rule
     rule = trained or Neighbours(use_file_values=True)
     rule = replace(rule, group_field=call.field("GROUP_FIELD") or rule.group_field)
-    if trained and trained.kind != "file":
-        return rule
-    path, id_field = call.file("WEIGHTS_FILE") or rule.path, call.field("ID_FIELD") or rule.id_field
-    rule = replace(rule, kind="file", path=path, id_field=id_field)
-    call.log(f"A feature's neighbours are {rule}.")
-    return rule
+    if trained is None or trained.kind == "file":
+        path, id_field = call.file("WEIGHTS_FILE") or rule.path, call.field("ID_FIELD") or rule.id_field
+        rule = replace(rule, kind="file", path=path, id_field=id_field)
+        call.log(f"A feature's neighbours are {rule}.")
+    return replace(model, neighbourhood=replace(model.neighbourhood, rule=rule))
 
 
 def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table, Table | None]:
-    fields = model.fields
+    """The input, and the layer that its neighbours come from if that is another: the reference, or all of it."""
+    fields, asked = model.fields, call.field("TARGET")
     names = input_names(call, fields.inputs, [field.name for field in fields.categories])
-    needs = _needs(model, fields, names, rule, call.field("TARGET"))
-    if not (rule and call.is_set("REFERENCE")):
-        return read(call, needs), None
     around = fields if model.formula.FEELS_CATEGORIES_AROUND else replace(fields, categories=())
-    return read_with_reference(call, needs, _needs(model, around, reference_names(call, names), rule))
+    if rule and call.is_set("REFERENCE"):
+        theirs = _needs(model, around, reference_names(call, names), rule, _known_targets(call, model, "REFERENCE"))
+        return read_with_reference(call, _needs(model, fields, names, rule, asked), theirs)
+    known = _known_targets(call, model, "INPUT")
+    needs = _needs(model, fields, names, rule, asked or known)
+    if rule is None:
+        return read(call, needs), None
+    return read_with_reference(call, needs, _needs(model, around, names, rule, known), WHOLE_INPUT)
+
+
+def _known_targets(call: Call, model: Model[Any], parameter: str) -> str | None:
+    """The layer's field of true values, if it has one and the model has a use for it."""
+    names = [call.field("TARGET"), model.target][:: 1 if parameter == "INPUT" else -1]
+    fields = source_of(call, parameter).fields
+    found = next((name for name in names if name and fields.lookupField(name) >= 0), None)
+    return found if model.formula.uses_targets else None
 
 
 def _needs(
@@ -106,4 +144,4 @@ def _known(model: Model[Any] | ClusterModel, columns: Sequence[str], names: Mapp
 def _features(table: Table, fields: Fields) -> Features:
     """Under the model's names."""
     categories = dict(zip((field.name for field in fields.categories), table.categories.values()))
-    return Features(table.values, table.locations, categories)
+    return Features(table.values, table.locations, categories, target=table.target)

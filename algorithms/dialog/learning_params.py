@@ -59,10 +59,11 @@ def add_validation_and_outputs(algorithm: QgsProcessingAlgorithm) -> None:
         algorithm,
         "VALIDATION",
         "Validation",
-        ["Spatial blocks", "Random folds", "Random hold-out", "None"],
+        ["Spatial blocks", "Random folds", "Random hold-out", "None", "Matched to the features to predict"],
         rare=True,
         help="Which features are hidden from the model to score it. Spatial blocks show how it would do in a new "
-        "area. The final model always learns from all of them.",
+        "area, and matched folds how it does on the features to predict. "
+        "The final model always learns from all of them.",
     )
     params.add_number(
         algorithm,
@@ -91,6 +92,16 @@ def add_validation_and_outputs(algorithm: QgsProcessingAlgorithm) -> None:
         help="With two classes, the one that the coefficients describe. If empty: the yes or the higher, or "
         "else a clearly rarer one.",
     )
+    params.add_number(
+        algorithm,
+        "CUTOFF",
+        "Probability from which the positive class is predicted",
+        high=1,
+        rare=True,
+        help="For two classes. If not set, a half, unless a rare class would then all but never be predicted: about "
+        "as many are then predicted as there are.",
+    )
+    add_style(algorithm)
     params.add_scale(algorithm)
     params.add_seed(algorithm)
     params.add_no_data(algorithm)
@@ -102,4 +113,34 @@ def add_validation_and_outputs(algorithm: QgsProcessingAlgorithm) -> None:
     params.add_extra_output(
         algorithm, "FIT", "Fit statistics", help="A table with each model's deviance, AIC, BIC and D²."
     )
-    params.add_figures(algorithm, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy")
+    add_scores(algorithm)
+    params.add_figures(algorithm, CUTOFF="Cutoff, with two classes")
+
+
+def add_style(algorithm: QgsProcessingAlgorithm) -> None:
+    params.add_choice(
+        algorithm,
+        "STYLE",
+        "Colour the map by",
+        ["Predicted class", "Probability", "Right or wrong"],
+        rare=True,
+        help="The probability is that of the positive one of two classes, and otherwise that of the predicted class.",
+    )
+
+
+def add_scores(algorithm: QgsProcessingAlgorithm) -> None:
+    params.add_figures(
+        algorithm, ACCURACY="Accuracy", BALANCED_ACCURACY="Balanced accuracy", AUC="Area under the ROC curve"
+    )
+
+
+def add_multiclass(algorithm: QgsProcessingAlgorithm, default: int) -> None:
+    params.add_choice(
+        algorithm,
+        "MULTICLASS",
+        "Several classes",
+        ["One model for all (softmax)", "Each class against the rest"],
+        default=default,
+        rare=True,
+        help="How more than two classes are modelled. Softmax is better at classes that lie between others.",
+    )

@@ -66,6 +66,8 @@ def add_fields(
     parameter = QgsProcessingParameterField(
         name, tr(label), parentLayerParameterName="INPUT", allowMultiple=several, optional=optional
     )
+    if not (several or optional):
+        parameter.setGuiDefaultValueOverride("")  # or the dialog starts on the first field, which is usually the key
     _add(algorithm, parameter, help, rare)
 
 
@@ -164,6 +166,17 @@ def add_scale(algorithm: QgsProcessingAlgorithm) -> None:
         "Standardise the fields",
         default=True,
         help="Puts all fields on one scale, so that none counts more just for its units.",
+    )
+
+
+def add_transform(algorithm: QgsProcessingAlgorithm, automatic: str) -> None:
+    add_choice(
+        algorithm,
+        "TRANSFORM",
+        "Transform of the numbers",
+        ["Automatic", "None", "Logarithm", "Rank"],
+        rare=True,
+        help=f"Automatic takes the logarithm of {automatic}. The outputs stay in the fields' own units.",
     )
 
 

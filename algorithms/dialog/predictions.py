@@ -1,8 +1,9 @@
-"""The result fields of a prediction, whether from training or from a saved model."""
+"""The result fields, map and figures of a prediction, whether from training or from a saved model."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from qgis.core import QgsField
@@ -10,7 +11,13 @@ from qgis.core import QgsField
 from ...core.base.arrays import Ints
 from ...core.data.categories import Label
 from ...core.learn.classes.prediction import Prediction
+from ...core.learn.classes.scores import Scores
+from ...core.learn.model import Model
+from ..run.call import Call
+from ..style import legends, styles
 from ..write.columns import Column
+
+PROBABILITY, RIGHT_OR_WRONG = 1, 2
 
 
 def prediction_columns(
@@ -24,3 +31,17 @@ def prediction_columns(
     if truth is not None:
         columns.append(Column.whole("correct", np.where(truth < 0, -1, truth == prediction.label)))
     return columns
+
+
+def prediction_style(call: Call, model: Model[Any], columns: Sequence[Column]) -> styles.Style:
+    """The probability is that of the positive one of two classes, and otherwise that of the predicted class."""
+    if call.integer("STYLE") == PROBABILITY and len(model.classes) == 2:
+        positive = model.formula.modelled[0]
+        return legends.probability(columns[2 + positive], str(model.classes[positive]))
+    if call.integer("STYLE") == PROBABILITY:
+        return legends.probability(columns[1])
+    return legends.right_or_wrong() if call.integer("STYLE") == RIGHT_OR_WRONG else styles.classes(columns[0])
+
+
+def score_outputs(scores: Scores) -> dict[str, float]:
+    return {"ACCURACY": scores.accuracy, "BALANCED_ACCURACY": scores.balanced_accuracy, "AUC": scores.auc}

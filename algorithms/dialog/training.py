@@ -16,11 +16,10 @@ from ...core.learn.training import Trained
 from ...core.weights.spec import Neighbours
 from ..read.reading import Needs, Place, Table, read
 from ..run.call import Call
-from ..style import styles
 from ..write import documents, writing
 from ..write.columns import Column
 from . import neighbours
-from .predictions import prediction_columns
+from .predictions import prediction_columns, prediction_style, score_outputs
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def read_training(call: Call) -> Training:
     for name in set(numbers) & set(categories):
         raise InputError(f"'{name}' is chosen both as a number and as a category. Choose one of the two.")
     validation = call.choice("VALIDATION", SCHEMES)
-    place = Place.IF_THERE if rule or validation == "blocks" or call.wants("REPORT") else Place.NO
+    place = Place.IF_THERE if rule or validation in ("blocks", "matched") or call.wants("REPORT") else Place.NO
     table = read(call, Needs(numbers, categories, target, rule, place))
     if table.target is None:
         raise InputError("There is no target. Choose the field to predict.")
@@ -55,6 +54,7 @@ def read_training(call: Call) -> Training:
         categories=table.categories,
         directions=call.fields("DIRECTION_FIELDS"),
         positive_class=call.text("POSITIVE_CLASS"),
+        cutoff=call.optional_number("CUTOFF"),
         scale=call.flag("SCALE"),
         validation=validation,
         folds=call.integer("FOLDS"),
@@ -71,12 +71,14 @@ def write_trained(call: Call, table: Table, result: Trained[Any]) -> dict[str, A
     classes, target = result.model.classes, table.field(result.model.target)
     columns = prediction_columns(classes, result.prediction, result.task.target.codes, target)
     columns.append(Column.labels("cv_pred", result.validation.held_out_label, classes, target))
-    writing.write(call, table, columns, styles.classes(columns[0]))
+    writing.write(call, table, columns, prediction_style(call, result.model, columns))
     explanation = result.explain(call.progress(90, 94))
     for name, rows in explanation.tables.items():
         if call.wants(name.upper()):
             writing.write_table(call, name.upper(), rows())
     documents.save_model(call, table, result.model)
     documents.report(call, table, training_report(result, explanation))
-    figures = {"accuracy": result.accuracy, "balanced_accuracy": result.balanced_accuracy, **explanation.outputs}
-    return {name.upper(): value for name, value in figures.items()}
+    figures = {name.upper(): value for name, value in explanation.outputs.items()}
+    if len(classes) == 2:
+        figures["CUTOFF"] = 0.5 if result.model.cutoff is None else result.model.cutoff
+    return score_outputs(result.validation.model) | figures

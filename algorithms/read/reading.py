@@ -37,7 +37,8 @@ class Place(Enum):
 
 @dataclass(frozen=True)
 class Needs:
-    """What an analysis wants of a layer. A feature may lack its `target`, and still be used.
+    """What an analysis wants of a layer. A feature may lack its `target`, and still be used; where the
+    analysis `allows_gaps`, its numbers and categories too.
 
     A `rule` for neighbours adds what it needs: the locations, or the ids that a weights file lists, and the groups.
     """
@@ -50,6 +51,7 @@ class Needs:
     id_field: str | None = None
     group_field: str | None = None
     population: str | None = None
+    allows_gaps: bool = False
     known: Known = field(default_factory=Known)
 
     @property
@@ -101,9 +103,12 @@ def read(call: Call, needs: Needs) -> Table:
     return _read(call, source_of(call, "INPUT"), needs, like=None)
 
 
-def read_with_reference(call: Call, needs: Needs, reference_needs: Needs) -> tuple[Table, Table | None]:
-    """INPUT and, if it is set, REFERENCE. The input's locations are measured as the reference's are."""
-    reference = _read(call, source_of(call, "REFERENCE"), reference_needs, None) if call.is_set("REFERENCE") else None
+def read_with_reference(
+    call: Call, needs: Needs, reference_needs: Needs, parameter: str = "REFERENCE"
+) -> tuple[Table, Table | None]:
+    """INPUT and, if it is set, another layer. The input's locations are measured as that one's are."""
+    is_set = call.is_set(parameter) or parameter in call.inputs.layers
+    reference = _read(call, source_of(call, parameter), reference_needs, None) if is_set else None
     return _read(call, source_of(call, "INPUT"), needs, like=reference), reference
 
 
@@ -124,6 +129,8 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
 
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
+    if needs.allows_gaps:
+        lacking = {what: is_missing for what, is_missing in lacking.items() if is_missing.all()}
     if groups is not None:
         lacking[f"'{groups.name}'"] = groups.codes < 0
     population = None

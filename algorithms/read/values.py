@@ -13,7 +13,7 @@ from ...core.data.categories import Categories, Label, label_number, read_catego
 from ...core.data.reading.conventions import Conventions
 from ...core.data.reading.no_data import NoData, far_codes
 from ...core.data.reading.numbers import Notation, notation_shown, read_numbers
-from ...core.data.words import MISSING
+from ...core.data.reading.words import MISSING
 from ..run.call import Call
 from .bulk import RawColumn
 from .sources import Source

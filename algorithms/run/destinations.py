@@ -21,14 +21,12 @@ from qgis.core import (
 )
 
 from ...core.base.errors import InputError
-from .files import files_of, folded, is_file, names_of
+from .files import UNFIT_FORMATS, files_of, folded, is_file, names_of
 from .inputs import Origin
 from .opening import table_names
 
 STYLES_TABLE = "layer_styles"
 _CONTAINERS = (".sqlite", ".db", ".xlsx", ".ods")
-# QGIS can write these, but they cannot hold every feature with all its fields, or cannot be read back.
-_UNFIT = ("000", "dgn", "dxf", "gpkg.zip", "gpx", "pdf", "shz", "sql", "xml")
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,6 @@ class Destination:
             return "UTF-8" if codecs.lookup(chosen).name == "utf-8" else str(chosen)
         except LookupError as error:
             raise InputError(f"Text cannot be written in the encoding '{chosen}'. Choose UTF-8.") from error
-
-
-def layer_extensions() -> list[str]:
-    """The formats to offer."""
-    return [extension for extension in QgsVectorFileWriter.supportedFormatExtensions() if extension not in _UNFIT]
 
 
 def find_destinations(
@@ -120,7 +113,7 @@ def _destination(parameter: Any, value: Any, context: QgsProcessingContext, inpu
 def _layer_path(file: str, table: str) -> Path:
     path = Path(file if Path(file).suffix else f"{file}.gpkg").absolute()
     suffix = path.suffix.lower()
-    if suffix[1:] in _UNFIT or not QgsVectorFileWriter.driverForExtension(suffix):
+    if suffix[1:] in UNFIT_FORMATS or not QgsVectorFileWriter.driverForExtension(suffix):
         raise InputError(f"Layers cannot be written as '{suffix}' files. Choose another format, such as .gpkg.")
     if table.lower() == STYLES_TABLE:
         raise InputError(f"A GeoPackage keeps its styles in '{STYLES_TABLE}'. Choose another name for the table.")

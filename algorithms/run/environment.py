@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from ...core.base.libraries import Library
+from ...core.base.libraries import Library, numpy_as_it_is
 
 
 def library_folder() -> Path:
@@ -38,15 +38,16 @@ def python_program() -> str:
 
 
 def install_command(library: Library) -> str:
+    pip = f"install --user {library.pip_arguments()}"
     if (Path(sys.prefix) / "conda-meta").is_dir():
-        return f'conda install --prefix "{sys.prefix}" -c conda-forge "{library.requirement}"'
+        return f'conda install --prefix "{sys.prefix}" -c conda-forge "{library.requirement}" "{numpy_as_it_is()}"'
     if "FLATPAK_ID" in os.environ:
-        return f'flatpak run --command=pip3 {os.environ["FLATPAK_ID"]} install --user "{library.requirement}"'
+        return f"flatpak run --command=pip3 {os.environ['FLATPAK_ID']} {pip}"
     if os.name == "nt":
-        return f'python -m pip install --user "{library.requirement}" (in the OSGeo4W Shell)'
+        return f"python -m pip {pip} (in the OSGeo4W Shell)"
     if Path("/etc/debian_version").exists() and sys.prefix == "/usr":
         return f"sudo apt install python3-{library.module}"
-    return f'"{python_program()}" -m pip install --user "{library.requirement}"'
+    return f'"{python_program()}" -m pip {pip}'
 
 
 def install_advice(library: Library) -> str:

@@ -19,6 +19,8 @@ _COMPANIONS = {
     ".csv": (".csvt",),
 }
 _DATABASES = (".gpkg", ".sqlite", ".db")
+# QGIS can write these, but they cannot hold every feature with all its fields, or cannot be read back.
+UNFIT_FORMATS = ("000", "dgn", "dxf", "gpkg.zip", "gpx", "pdf", "shz", "sql", "xml")
 JOURNALS = ("-wal", "-journal")
 
 type Stamp = list[tuple[str, int, int]]

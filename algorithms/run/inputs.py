@@ -33,6 +33,8 @@ from qgis.PyQt.QtCore import QThread
 from .files import Stamp, files_of, is_file, is_same_file, stamp
 from .opening import in_its_turn, table_names
 
+WHOLE_INPUT = "INPUT without its selection"
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -75,7 +77,8 @@ class Snapshot:
             self.extent = layer.extent()
         self.files = [Path(origin.place) for origin in origins if files_of(Path(origin.place))]
         self.first_stamp = self.stamp()
-        self.is_part = bool(self.condition or self.expression) or (self.selected, self.limit) != (None, None)
+        self.is_selection = bool(self.expression) or (self.selected, self.limit) != (None, None)
+        self.is_part = self.is_selection or bool(self.condition)
         self._source = _detached(layer, self._request())
         self._whole = _detached(_unfiltered(layer), QgsFeatureRequest()) if self.is_part else self._source
         # Edits that are saved before they have been read would come twice.
@@ -145,6 +148,8 @@ class Inputs:
                 part = value if is_part else QgsProcessingFeatureSourceDefinition()
                 self.layers[name] = Snapshot(layer, part, origins)
                 self.origins += origins
+                if name == "INPUT" and self.layers[name].is_selection and algorithm.parameterDefinition("REFERENCE"):
+                    self.layers[WHOLE_INPUT] = Snapshot(layer, QgsProcessingFeatureSourceDefinition(), origins)
         self.with_unsaved_edits = [_origin(layer) for layer in _file_layers(context.project()) if layer.isModified()]
 
 

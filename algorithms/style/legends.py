@@ -1,7 +1,8 @@
-"""What the maps of outliers, hot spots and links show, in words and colours."""
+"""What the maps of predictions, outliers, hot spots and links show, in words and colours."""
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +10,37 @@ import numpy as np
 from ...core.report import palette
 from ...core.report.blocks import shown
 from ..run.translation import tr
-from .styles import Entry, Mapped, Style, categories, rules
+from .styles import Entry, Mapped, Style, categories, rules, rules_on
 
 if TYPE_CHECKING:
     from ...core.explore.outliers.lof import Isolation
+
+
+def probability(column: Mapped, label: str | None = None) -> Style:
+    """Of the class with this label, or else of the predicted one. A rare class gets finer steps."""
+    top = float(np.quantile(column.values, 0.99))
+    edges = [20, 40, 60, 80] if top > 0.5 else [2, 5, 10, 25] if top > 0.1 else [0.5, 1, 2, 5]
+    words = tr("{}% to {}% sure") if label is None else tr("{}% to {}% likely to be {}")
+    entries = [
+        Entry(
+            f"{{value}} >= {low / 100}" + (f" AND {{value}} < {high / 100}" if high < 100 else ""),
+            words.format(low, high, label),
+            colour,
+        )
+        for (low, high), colour in zip(pairwise([0, *edges, 100]), palette.RISING)
+    ]
+    return rules_on(column, entries)
+
+
+def right_or_wrong() -> Style:
+    return rules(
+        [
+            Entry("{correct} = 0", tr("Wrong"), palette.RED, 1),
+            Entry("{correct} = 1", tr("Right"), palette.PALE),
+            Entry("{correct} IS NULL AND {pred} IS NOT NULL", tr("True class not known"), "#EAE3D2"),
+        ],
+        "pred",
+    )
 
 
 def isolation(result: Isolation) -> Style:
@@ -91,4 +119,4 @@ def compass(column: Mapped) -> Style:
         Entry(f"floor({{value}} / 45 + 0.5) % 8 = {at}", word, colour)
         for at, (word, colour) in enumerate(zip(words, palette.COMPASS))
     ]
-    return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)
+    return rules_on(column, entries)

@@ -31,7 +31,6 @@ from ..run.translation import tr
 # Given the names that the result columns got, the geometry type and the number of features.
 Style = Callable[[Mapping[str, str], Qgis.WkbType, int], QgsFeatureRenderer]
 _OTHER = " "  # labels are trimmed, so none is this
-_RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
 
 
 class Mapped(Protocol):
@@ -136,15 +135,41 @@ def rising(column: Mapped) -> Style:
             Entry(
                 " AND ".join(bounds) or "{value} IS NOT NULL",
                 tr("{} to {}").format(shown(low), shown(high)),
-                _RISING[at],
+                palette.RISING[at],
             )
         )
-    return _rules_on(column, entries)
+    return rules_on(column, entries)
 
 
-def _rules_on(column: Mapped, entries: Sequence[Entry]) -> Style:
+def rules_on(column: Mapped, entries: Sequence[Entry]) -> Style:
     """Rules in which {value} stands for the column."""
     return lambda names, wkb_type, count: rules(entries, "value")({"value": names[column.name]}, wkb_type, count)
+
+
+def marking_unfamiliar(style: Style, column: Mapped) -> Style:
+    """A ring or hatching over the features that this column flags, if there are any."""
+
+    def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
+        found = QgsRuleBasedRenderer.convertFromRenderer(style(names, wkb_type, count))
+        expression = f"{QgsExpression.quotedColumnRef(names[column.name])} = 1"
+        rule = QgsRuleBasedRenderer.Rule(_mark(wkb_type), 0, 0, expression, tr("Unfamiliar: trust it less"))
+        found.rootRule().appendChild(rule.clone())
+        return found
+
+    return renderer if column.values.any() else style
+
+
+def _mark(wkb_type: Qgis.WkbType) -> QgsSymbol:
+    geometry = QgsWkbTypes.geometryType(wkb_type)
+    if geometry == Qgis.GeometryType.Polygon:
+        symbol = QgsFillSymbol.createSimple({"color": palette.INK, "style": "b_diagonal", "outline_color": palette.INK})
+    elif geometry == Qgis.GeometryType.Line:
+        symbol = QgsLineSymbol.createSimple({"line_color": palette.INK, "line_style": "dot", "line_width": "0.5"})
+    else:
+        ring = {"color": "0,0,0,0", "outline_color": palette.INK, "outline_width": "0.3", "size": "3"}
+        symbol = QgsMarkerSymbol.createSimple(ring)
+    symbol.symbolLayer(0).setRenderingPass(4)
+    return symbol
 
 
 def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:

@@ -43,7 +43,7 @@ class NewFile:
         path = self.path.with_suffix(".shp") if self.is_shapefile else self.path
         layout = as_fields(self.fields), wkb_type, self.content.crs, self.call.context.transformContext()
         with gdal_failures():
-            writer = in_its_turn(QgsVectorFileWriter.create, str(path), *layout, self._options)
+            writer = in_its_turn(lambda: QgsVectorFileWriter.create(str(path), *layout, self._options))
             try:
                 if writer.hasError():
                     raise OSError(errno.EIO, brief(writer.errorMessage()))

@@ -61,9 +61,15 @@ def write_columns(call: Call, output: str, columns: Sequence[Column]) -> None:
 
 
 def profile_columns(profiles: Profiles) -> list[Column]:
-    """A row for each cluster: its number, its size and its means."""
+    """A row for each cluster: its number, its means, its commonest categories and its size."""
     numbers = Column.whole("cluster", np.arange(1, len(profiles.sizes) + 1))
-    return [numbers, *map(Column, profiles.fields, profiles.means.T), Column.whole("n_features", profiles.sizes)]
+    levels = [Column.labels(each.levels.name, each.levels.codes, each.levels.labels) for each in profiles.commonest]
+    return [
+        numbers,
+        *map(Column, profiles.fields, profiles.means.T),
+        *levels,
+        Column.whole("n_features", profiles.sizes),
+    ]
 
 
 def check_line_count(count: int) -> None:

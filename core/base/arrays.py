@@ -16,10 +16,11 @@ type Array = NDArray[Any]
 BLOCK_CELLS = 250_000  # few enough for the processor's cache, and enough for threads not to queue
 
 
-def as_columns(values: ArrayLike) -> Floats:
-    """The values as a finite float matrix with a row for each feature."""
+def as_columns(values: ArrayLike, *, gaps: bool = False) -> Floats:
+    """The values as a finite float matrix with a row for each feature. With `gaps`, NaN may stand for a missing one."""
     try:
-        matrix = np.asarray(values, dtype=float)
+        given: Any = values
+        matrix = np.asarray(given.astype(float) if gaps and hasattr(given, "isna") else given, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The values must be a table of numbers, none missing ({error}). Check each column."
@@ -28,6 +29,8 @@ def as_columns(values: ArrayLike) -> Floats:
     if matrix.ndim != 2:
         raise InputError("The values must be a table with one row for each feature.")
     if not np.isfinite(matrix).all():
+        if gaps:
+            return np.where(np.isinf(matrix), np.nan, matrix)
         raise InputError("Some values are missing or infinite. Leave those rows out first.")
     return matrix
 

@@ -6,6 +6,7 @@ import importlib
 import re
 from dataclasses import dataclass
 from importlib import metadata
+from importlib.util import find_spec
 from typing import Any
 
 from .errors import InputError
@@ -28,6 +29,11 @@ class Library:
         except metadata.PackageNotFoundError:
             return None
 
+    def pip_arguments(self) -> str:
+        """They hold numpy as it is, since QGIS may not start with another. An upgrade also mends a library that does
+        not suit the scikit-learn beside it."""
+        return f'--upgrade "{self.requirement}" "{numpy_as_it_is()}"'
+
     def accepts(self, version: str) -> bool:
         return _release(version) >= _release(self.oldest)
 
@@ -44,6 +50,12 @@ LIBRARIES = {
     )
 }
 
+_THREAD_POOLS = Library("threadpoolctl", "threadpoolctl", "3.1", "scikit-learn")
+
+
+def numpy_as_it_is() -> str:
+    return f"numpy=={importlib.import_module('numpy').__version__}"
+
 
 class MissingLibraryError(InputError):
     """A library is absent, broken or too old."""
@@ -51,12 +63,16 @@ class MissingLibraryError(InputError):
     def __init__(self, library: Library, problem: str, purpose: str) -> None:
         self.library = library
         self.cause = f"The Python library {library.package} is needed for {purpose}, but {problem}."
-        super().__init__(f'{self.cause} Install it with: pip install "{library.requirement}"')
+        super().__init__(f"{self.cause} Run: pip install {library.pip_arguments()}")
 
 
 def require(module: str, purpose: str) -> Any:
     """Import a module of one of the `LIBRARIES`, or say what is wrong with it."""
     library = LIBRARIES[module.partition(".")[0]]
+    if library.module == "imblearn":
+        require("sklearn", purpose)
+    if library.module == "sklearn":
+        _check_thread_pools(purpose)
     try:
         version = importlib.import_module(library.module).__version__
         if library.accepts(version):
@@ -66,6 +82,17 @@ def require(module: str, purpose: str) -> Any:
         absent = isinstance(error, ModuleNotFoundError) and error.name == library.module
         problem = "it is not installed" if absent else f"it fails to load ({error})"
     raise MissingLibraryError(library, problem, purpose)
+
+
+def _check_thread_pools(purpose: str) -> None:
+    """An old threadpoolctl fails inside scikit-learn, with some builds of numpy or with a newer scikit-learn."""
+    pools = find_spec("threadpoolctl") and importlib.import_module("threadpoolctl")
+    if pools and not _THREAD_POOLS.accepts(pools.__version__):
+        try:
+            pools.threadpool_info()
+            importlib.import_module("sklearn.cluster")
+        except Exception as error:
+            raise MissingLibraryError(_THREAD_POOLS, f"version {pools.__version__} is too old", purpose) from error
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import importlib
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -25,10 +25,10 @@ class _Holders:
 
 @contextmanager
 def single_threaded_algebra() -> Iterator[None]:
-    """Also a decorator. Does nothing without threadpoolctl, which comes with scikit-learn."""
+    """Also a decorator."""
     with _Holders.lock:
-        if not _Holders.count and find_spec("threadpoolctl"):
-            _Holders.limit.enter_context(thread_pools("scipy.linalg").limit(limits=1, user_api="blas"))
+        if not _Holders.count:
+            _Holders.limit.enter_context(_limited("scipy.linalg", "blas", 1))
         _Holders.count += 1
     try:
         yield
@@ -39,8 +39,19 @@ def single_threaded_algebra() -> Iterator[None]:
                 _Holders.limit.close()
 
 
+def scikit_threads(most: int | None) -> AbstractContextManager[object]:
+    """Limit scikit-learn's own threads, for the calls that this thread makes."""
+    return _limited("sklearn.cluster", "openmp", most)
+
+
+def _limited(module: str, api: str, most: int | None) -> AbstractContextManager[object]:
+    pools = _thread_pools(module)
+    return nullcontext() if pools is None else pools.limit(limits=most, user_api=api)
+
+
 @cache
-def thread_pools(module: str) -> Any:
-    """The controller of the thread pools that are loaded once `module` is."""
+def _thread_pools(module: str) -> Any:
+    """The controller of the pools that are loaded once `module` is. None without threadpoolctl 3 or later."""
     importlib.import_module(module)
-    return importlib.import_module("threadpoolctl").ThreadpoolController()
+    library = find_spec("threadpoolctl") and importlib.import_module("threadpoolctl")
+    return library.ThreadpoolController() if library and hasattr(library, "ThreadpoolController") else None

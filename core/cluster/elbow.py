@@ -15,13 +15,14 @@ IDLE_GAIN = (0.02, 0.15)
 PERFECT_FIT = 1e-12
 
 
-def elbow(counts: ArrayLike, wcss: ArrayLike) -> int:
+def elbow(counts: ArrayLike, wcss: ArrayLike, span: int | None = None) -> int:
     """The number of clusters after which more of them stop paying.
 
     `counts` are consecutive. The first and the last only serve to judge those between them; of one or two
     counts the last is returned. A perfect fit is taken as soon as it is reached. Otherwise the choice is the last
     sharp bend in the logarithm of the WCSS, on which parting two near clusters shows as clearly as parting two far
-    ones. A curve with no sharp bend gives its point farthest below the line between its ends.
+    ones. A curve with no sharp bend gives its point farthest below the line between its ends, or between the
+    ends of its first `span` counts.
 
     >>> elbow([1, 2, 3, 4, 5, 6], [1000, 200, 90, 20, 18, 17])
     4
@@ -43,5 +44,6 @@ def elbow(counts: ArrayLike, wcss: ArrayLike) -> int:
     sharp = np.flatnonzero(sharpness >= max(SHARP, RIVAL * sharpness.max()))
     if len(sharp):
         return int(numbers[1 + sharp[-1]])
+    curve = curve[:span]
     below_chord = np.linspace(curve[0], curve[-1], len(curve)) - curve
     return int(numbers[1 + below_chord[1:-1].argmax()])

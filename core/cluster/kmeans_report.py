@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from ..base.errors import counted, listing
 from ..report.blocks import Report, percent, shown
-from .kmeans import SILHOUETTE_ROWS, Clustering
+from .kmeans import Clustering
 from .profiles_report import profile_blocks
+from .starts import SILHOUETTE_ROWS
 
 
 def kmeans_report(result: Clustering) -> Report:
     profiles, width = result.profiles, result.silhouette
     how = f", a number chosen by the {result.curve.method}" if result.curve else ""
-    separation = (
-        "are well separated" if width > 0.5 else "overlap at their edges" if width > 0.25 else "blend into each other"
-    )
-    opening = (
-        f"The {len(result.cluster):,} features fall into {counted(result.n_clusters, 'cluster')}{how}. "
-        f"The clusters explain {percent(result.explained)} of the variation in {listing(profiles.fields)}, and "
-        f"{separation}. "
+    fields = [*profiles.fields, *(each.levels.name for each in profiles.commonest)]
+    sentences = [
+        f"The {len(result.cluster):,} features fall into {counted(result.n_clusters, 'cluster')}{how}, which explain "
+        f"{percent(result.explained)} of the variation in {listing(fields)}.",
+        _separation(result),
         f"The largest holds {percent(profiles.sizes[0] / len(result.cluster))} of the features: "
-        f"{profiles.descriptions()[0]}."
-    )
+        f"{profiles.descriptions()[0]}.",
+        result.model.space.transforms.sentence(),
+    ]
+    opening = " ".join(filter(None, sentences))
     figures = {
         "Clusters": shown(result.n_clusters),
         "Variation explained": percent(result.explained),
@@ -29,4 +30,19 @@ def kmeans_report(result: Clustering) -> Report:
     }
     return Report(
         "K-Means Cluster", opening, figures, result.warnings, lambda: profile_blocks("Cluster", profiles, result.curve)
+    )
+
+
+def _separation(result: Clustering) -> str:
+    if result.n_clusters == 1:
+        return ""
+    if result.separate_groups == 1:
+        return (
+            "No real groups were found: the clusters are slices of one cloud, with no clear gaps between them. They "
+            "can still serve as a summary."
+        )
+    if result.separate_groups < result.n_clusters:
+        return f"They make {result.separate_groups} real groups, within which they blend into each other."
+    return (
+        "They are well separated." if result.silhouette > 0.5 else "They are real groups that overlap at their edges."
     )

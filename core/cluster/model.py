@@ -2,77 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from ..base.arrays import Flags, Floats, Ints
+from ..base.errors import InputError
 from ..base.progress import Progress, in_threads, silent, slices
 from ..base.saved import Json, Saved, expect
-from ..data.compass import Compass
 from ..data.familiarity import Familiarity, unfamiliar_note
-from ..data.features import matched_columns
+from ..data.features import Features
 from ..data.reading.conventions import Conventions
-from ..data.scaling import Scaling, without_jitter
+from ..data.scaling import without_jitter
+from .space import Space
 
 
 @dataclass(frozen=True)
 class ClusterModel:
-    """What is needed to put new rows into the clusters. `centres` are scaled, largest cluster first.
-
-    `scaling`, `centres` and `familiarity` have a column for each of the compass's parts.
-    """
+    """What is needed to put new rows into the clusters. `centres` are in the `space`, largest cluster first."""
 
     KIND: ClassVar[str] = "kmeans"
 
-    compass: Compass
-    scaling: Scaling
+    space: Space
     centres: Floats
     descriptions: tuple[str, ...]
-    familiarity: Familiarity
+    familiarity: Familiarity | None
     conventions: Conventions = field(default_factory=Conventions)
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return self.compass.fields
+        return self.space.compass.fields
 
     def to_json(self) -> Json:
         return {
             "kind": self.KIND,
-            "fields": self.fields,
-            "directions": list(self.compass.origins),
-            "origins": list(self.compass.origins.values()),
-            "scaling": self.scaling.to_json(),
+            **self.space.to_json(),
             "centres": self.centres.tolist(),
             "descriptions": self.descriptions,
-            "familiarity": self.familiarity.to_json(),
+            "familiarity": self.familiarity and self.familiarity.to_json(),
             "conventions": self.conventions.to_json(),
         }
 
     @classmethod
     def from_json(cls, saved: Saved) -> ClusterModel:
-        fields, descriptions = saved.values("fields", str), saved.values("descriptions", str)
-        directions = saved.values("directions", str)
-        expect(len(set(directions) & set(fields)) == len(directions), "directions")
-        compass = Compass(fields, dict(zip(directions, saved.numbers("origins", len(directions)).tolist())))
-        size = len(compass.field_of_part)
-        centres = saved.numbers("centres", len(descriptions), size)
+        space, descriptions = Space.from_json(saved), saved.values("descriptions", str)
+        centres, parts = saved.numbers("centres", len(descriptions), space.size), len(space.scaling.centre)
         expect(centres.size, "centres")
-        scaling = Scaling.from_json(saved.part("scaling"), size)
-        familiarity = Familiarity.from_json(saved.part("familiarity"), size)
-        conventions = Conventions.from_json(saved.part("conventions"))
-        return cls(compass, scaling, centres, descriptions, familiarity, conventions)
+        familiarity = Familiarity.from_json(saved.part("familiarity"), parts) if parts else None
+        return cls(space, centres, descriptions, familiarity, Conventions.from_json(saved.part("conventions")))
 
 
 @dataclass(frozen=True)
 class Assigned:
-    """`cluster` runs from 1, and `distance` is from its centre, in scaled units."""
+    """`cluster` runs from 1, and `distance` is from its centre, in scaled units. `parts` are the values as read."""
 
     model: ClusterModel
+    parts: Floats
     cluster: Ints
     distance: Floats
     is_unfamiliar: Flags
@@ -84,6 +73,7 @@ def apply_clusters(
     values: ArrayLike,
     *,
     names: Sequence[str] | None = None,
+    categories: Mapping[str, Any] | None = None,
     trust_units: bool = False,
     progress: Progress = silent,
 ) -> Assigned:
@@ -93,16 +83,25 @@ def apply_clusters(
         model: The `model` of a `kmeans_cluster` result, or one from `load_model`.
         values: A row for each feature. Named columns are taken by name, and unnamed ones in the model's order.
         names: A name for each column; by default a data frame's own.
+        categories: The model's category fields, by name; by default a data frame's own.
         trust_units: Go on even where a field seems to be in other units than in training.
         progress: Called with the fraction done. It may raise to cancel.
     """
-    parts = model.compass.parts(without_jitter(matched_columns(values, model.fields, names)))
-    if not trust_units:
-        columns = model.compass.part_names
-        model.familiarity.check_units(parts, columns, but=set(columns) - set(model.fields))
-    labels, squared = nearest_centres(model.scaling.apply(parts), model.centres, progress)
-    unfamiliar = model.familiarity.is_unfamiliar(parts)
-    return Assigned(model, labels + 1, np.sqrt(squared), unfamiliar, unfamiliar_note(unfamiliar))
+    features, space = Features(values, categories=categories, names=names), model.space
+    table = without_jitter(features.numbers(model.fields))
+    given = [features.category(each.name, each.levels) for each in space.categories]
+    if any(len(each.codes) != len(table) for each in given):
+        raise InputError(f"Each category needs one label for each of the {len(table):,} rows.")
+    parts, unfamiliar = space.compass.parts(table), np.zeros(len(table), dtype=bool)
+    if model.familiarity is not None:
+        columns = space.compass.part_names
+        if not trust_units:
+            model.familiarity.check_units(parts, columns, but=set(columns) - set(model.fields))
+        unfamiliar = model.familiarity.is_unfamiliar(parts)
+    for known, each in zip(space.categories, given):
+        unfamiliar |= each.coded_as(known.levels) < 0
+    labels, squared = nearest_centres(space.place(table, given), model.centres, progress)
+    return Assigned(model, parts, labels + 1, np.sqrt(squared), unfamiliar, unfamiliar_note(unfamiliar))
 
 
 def nearest_centres(scaled: Floats, centres: Floats, progress: Progress = silent) -> tuple[Ints, Floats]:

@@ -25,6 +25,8 @@ def profile_blocks(
         [at + 1, words, size, percent(size / profiles.sizes.sum()), *(column[at] for column in extra.values()), *means]
         for at, (words, size, means) in enumerate(zip(profiles.descriptions(), profiles.sizes, profiles.means))
     ]
+    for at, row in enumerate(rows):
+        row += [f"{each.label(at)} ({percent(each.shares[at])})" for each in profiles.commonest]
     whole = [
         "All",
         "",
@@ -32,26 +34,23 @@ def profile_blocks(
         "100%",
         *(column.sum() for column in extra.values()),
         *profiles.layer_means,
+        *[""] * len(profiles.commonest),
     ]
     yield Table(
-        [noun, "Stands out for", "Features", "Share", *extra, *profiles.fields],
+        [
+            noun,
+            "Stands out for",
+            "Features",
+            "Share",
+            *extra,
+            *profiles.fields,
+            *(each.levels.name for each in profiles.commonest),
+        ],
         [*rows, whole],
-        "Means, in the fields' own units.",
+        "Means, in the fields' own units." + (" Of a category, the commonest value." if profiles.commonest else ""),
     )
-    top = slice(_PLOTTED)
-    draw = partial(
-        heat_table,
-        values=profiles.standardised[top, top],
-        rows=[f"{noun} {at + 1}" for at in range(count)][top],
-        columns=profiles.fields[top],
-        labels=profiles.means[top, top],
-    )
-    clockwise = " For a direction, red is clockwise." if profiles.directions else ""
-    yield Plot(
-        draw,
-        f"Red is above the layer's mean and blue below; the darker, the further.{clockwise}",
-        height=1.2 + 0.3 * min(count, _PLOTTED),
-    )
+    if profiles.fields:
+        yield _heat_plot(noun, profiles)
     if curve is not None:
         rule = (
             "The silhouette is highest where the groups stand most clearly apart."
@@ -62,6 +61,23 @@ def profile_blocks(
         yield Plot(
             partial(_draw_curve, curve=curve, chosen=count, noun=noun), f"The choice, {count}, is ringed.", height=3.2
         )
+
+
+def _heat_plot(noun: str, profiles: Profiles) -> Plot:
+    top, count = slice(_PLOTTED), len(profiles.sizes)
+    draw = partial(
+        heat_table,
+        values=profiles.standardised[top, top],
+        rows=[f"{noun} {at + 1}" for at in range(count)][top],
+        columns=profiles.fields[top],
+        labels=profiles.means[top, top],
+    )
+    clockwise = " For a direction, red is clockwise." if profiles.directions else ""
+    return Plot(
+        draw,
+        f"Red is above the layer's mean and blue below; the darker, the further.{clockwise}",
+        height=1.2 + 0.3 * min(count, _PLOTTED),
+    )
 
 
 def _draw_curve(axes: Axes, curve: Curve, chosen: int, noun: str) -> None:

@@ -14,14 +14,15 @@ from ..base.errors import InputError
 from ..base.libraries import MissingLibraryError
 from ..base.progress import Progress, silent, steps
 from ..base.threads import single_threaded_algebra
-from ..data.compass import Compass
 from ..data.features import named_columns
 from ..data.locations import LocationsLike
+from ..data.transforms import TransformName, Transforms
 from ..weights.build import NeighboursLike, build_weights
 from ..weights.spec import Neighbours
 from .kmeans import kmeans_cluster
 from .partition import feature_links, partition
 from .profiles import Curve, Profiles, size_ranks, within_squares
+from .space import Space
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Regions:
     explained: float
     kmeans_explained: float | None
     profiles: Profiles
+    transforms: Transforms
     totals: Floats
     curve: Curve | None
     n_components: int
@@ -57,6 +59,7 @@ def spatial_regions(
     sizes: ArrayLike | None = None,
     min_size: float | None = None,
     max_size: float | None = None,
+    transform: TransformName = "auto",
     scale: bool = True,
     compare: bool = True,
     seed: int = 0,
@@ -75,6 +78,8 @@ def spatial_regions(
         sizes: Each feature's size, such as its population; by default 1.
         min_size: The smallest total size of a region.
         max_size: The largest total size of a region.
+        transform: "log" compares the numbers by ratios, and "rank" by their order. "auto" does so only for a field
+            so skewed that its few extremes would take the clusters for themselves.
         scale: Standardise the fields, so that none counts more just for its units.
         compare: Also run k-means, to show how much fit it costs to keep the regions in one piece.
         seed: The same input and seed give the same result.
@@ -83,14 +88,13 @@ def spatial_regions(
     table, fields = named_columns(values, names)
     if max(n_clusters or 0, 0 if n_clusters else max_clusters) > limits.CLUSTERS:
         raise InputError(f"The number of regions is over the limit of {limits.CLUSTERS:,}. Ask for fewer.")
-    compass = Compass.learn(table, fields, directions)
-    warnings, parts = compass.check_variation(table), compass.parts(table)
+    space, scaled = Space.learn(table, fields, directions=directions, transform=transform, scale=scale)
+    warnings = space.compass.check_variation(table)
     size = None if sizes is None else as_columns(sizes)[:, 0]
     rule = Neighbours("queen") if neighbours is None else neighbours
     linking, listing, cutting, comparing = steps(progress, 12, 3, 75, 10)
     weights = build_weights(locations, rule, count=len(table), progress=linking)
-    scaled = compass.scaling(parts, enabled=scale).apply(parts)
-    order = weights.content_order(parts)
+    order = weights.content_order(space.compass.parts(table))
     found = partition(
         scaled[order],
         feature_links(weights, scaled, order, listing),
@@ -112,7 +116,8 @@ def spatial_regions(
         wcss=float(found.wcss),
         explained=explained,
         kmeans_explained=None if free is None else max(free, explained),
-        profiles=Profiles.of(parts, labels, compass),
+        profiles=Profiles.of(table, scaled, labels, space),
+        transforms=space.transforms,
         totals=totals,
         curve=Curve("elbow", found.curve_counts, found.curve_wcss) if len(found.curve_counts) else None,
         n_components=found.n_components,

@@ -17,8 +17,8 @@ def regions_report(result: Regions, size_field: str | None = None) -> Report:
         f"The {len(result.cluster):,} features form {counted(result.n_clusters, 'region')}, each in one piece. "
         f"They explain {percent(result.explained)} of the variation in {listing(result.profiles.fields)}{cost}. "
         f"Their sizes run from {shown(result.totals.min())} to {shown(result.totals.max())} "
-        f"{f'({size_field})' if size_field else 'features'}."
-    )
+        f"{f'({size_field})' if size_field else 'features'}. {result.transforms.sentence()}"
+    ).strip()
     figures = {"Regions": shown(result.n_clusters), "Variation explained": percent(result.explained)}
     if free is not None:
         figures["Fit that contiguity costs, against k-means"] = f"{100 * (free - result.explained):.1f} points"

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, Ints
+from ..base import limits
+from ..base.arrays import Array, Flags, Floats, Ints
 from ..base.errors import InputError, counted, listing
-from ..base.saved import Saved, expect
-from .words import MISSING, are_codes
+from ..base.saved import Json, Saved, expect
+from .reading.words import MISSING, are_codes
 
 Label = str | int | float | bool
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
@@ -50,6 +51,31 @@ class Categories:
         """With the features that have these labels unlabelled."""
         is_kept = np.array([*(label not in labels for label in self.labels), False])
         return replace(self, codes=np.where(is_kept[self.codes], self.codes, -1))[slice(None)]
+
+
+@dataclass(frozen=True)
+class CategoryField:
+    """What a model keeps of a category: its levels, and their shares among the rows that it learned from."""
+
+    name: str
+    levels: tuple[Label, ...]
+    shares: Floats
+
+    @classmethod
+    def of(cls, field: Categories, rows: Flags) -> CategoryField:
+        if len(field.codes) != len(rows) or (field.codes < 0).any():
+            raise InputError(f"The category '{field.name}' is missing for some rows. Leave those rows out first.")
+        known = field[rows]
+        check_categorical(known, role="a category", most=limits.CATEGORIES)
+        return cls(field.name, known.labels, known.counts() / rows.sum())
+
+    def to_json(self) -> Json:
+        return {"name": self.name, "levels": self.levels, "shares": self.shares.tolist()}
+
+    @classmethod
+    def from_json(cls, saved: Saved) -> CategoryField:
+        levels = read_labels(saved, "levels", fewest=1)
+        return cls(saved.text("name"), levels, saved.numbers("shares", len(levels)))
 
 
 def read_categories(column: Any, field: str, known: Sequence[Label] = ()) -> Categories:

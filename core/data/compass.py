@@ -41,7 +41,7 @@ class Compass:
 
     @property
     def field_of_part(self) -> Ints:
-        return np.repeat(np.arange(len(self.fields)), [2 if name in self.origins else 1 for name in self.fields])
+        return np.array([at for at, name in enumerate(self.fields) for _ in range(1 + (name in self.origins))], int)
 
     @property
     def part_names(self) -> list[str]:
@@ -98,7 +98,7 @@ class Compass:
 
     def lengths(self, parts: Floats) -> Floats:
         """The size of each number, and the length of each direction's two parts."""
-        return np.asarray(np.hypot.reduceat(np.abs(parts), self.first_parts, axis=1))
+        return np.hypot.reduceat(np.abs(parts), self.first_parts, axis=1) if self.origins else np.abs(parts)
 
     def degrees(self, name: str, turns: Floats) -> Floats:
         """Undoes `turned` for one direction, from 0 up to 360."""

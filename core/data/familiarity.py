@@ -66,6 +66,11 @@ class Familiarity:
         margin = np.maximum(self.high - self.centre, self.centre - self.low) * (1 - 1 / _MARGIN)
         return np.column_stack([self.low + margin, self.high - margin])
 
+    @property
+    def deviations(self) -> Floats:
+        """Each field's standard deviation in training."""
+        return np.linalg.norm(np.linalg.pinv(self.whitening, 0), axis=0)
+
     def check_units(self, values: Floats, names: Sequence[str], *, but: Collection[str] = ()) -> None:
         for name, column, sizes, span in zip(names, values.T, self.sizes, self.spans):
             if name not in but and (factor := unit_factor(column, sizes, *span)):

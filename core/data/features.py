@@ -21,12 +21,14 @@ class Features:
     """A row for each feature. `names` name the columns of `values`, and are by default a data frame's own.
 
     A model takes named columns by name, in any order and among any others, and unnamed ones in its own order.
+    `target` holds the true values that are known, for a model that predicts better given those around a feature.
     """
 
     values: ArrayLike
     locations: LocationsLike | None = None
     categories: Mapping[str, Any] | None = None
     names: Sequence[str] | None = None
+    target: Any = None
 
     def numbers(self, fields: Sequence[str]) -> Floats:
         """A column for each of a model's numeric fields."""
@@ -42,7 +44,9 @@ class Features:
         return read_categories(_picked(self.values, [own.index(name)]), name, levels)
 
 
-def named_columns(values: ArrayLike, names: Sequence[str] | None = None) -> tuple[Floats, tuple[str, ...]]:
+def named_columns(
+    values: ArrayLike, names: Sequence[str] | None = None, *, gaps: bool = False
+) -> tuple[Floats, tuple[str, ...]]:
     """The values as a matrix, and its columns' names: those given, a data frame's own, or else x1, x2 and so on.
 
     A column that differs only in its last digits comes back constant.
@@ -50,7 +54,7 @@ def named_columns(values: ArrayLike, names: Sequence[str] | None = None) -> tupl
     >>> named_columns([[1, 2]])[1]
     ('x1', 'x2')
     """
-    table = without_jitter(as_columns(values))
+    table = without_jitter(as_columns(values, gaps=gaps))
     return table, _names(values, names, table.shape[1]) or _default_names(table.shape[1])
 
 

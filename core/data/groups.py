@@ -45,7 +45,7 @@ def rows_by_code(codes: Ints, count: int) -> list[Ints]:
     [[2], [], [0, 3]]
     """
     starts = run_starts(np.bincount(codes + 1, minlength=count + 1))
-    return np.split(np.argsort(codes, kind="stable"), starts[1:-1])[1:]
+    return [*np.split(np.argsort(codes, kind="stable"), starts[1:-1])[1:]]
 
 
 def end_to_end(first: Categories, second: Categories) -> Categories:

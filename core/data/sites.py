@@ -55,6 +55,11 @@ class Sites:
         return cKDTree(self.points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
     @cached_property
+    def spacing(self) -> float:
+        """The usual distance from a site to the nearest other one; 0 if there is no other."""
+        return float(np.median(self.tree.query(self.points[:: 1 + len(self) // 2_000], [2])[0])) if len(self) > 1 else 0
+
+    @cached_property
     def rounding(self) -> float:
         return rounding_of(self.points)
 

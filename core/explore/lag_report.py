@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ..base.arrays import Floats
-from ..base.errors import listing
+from ..base.errors import counted, listing
 from ..data.compass import Compass
 from ..report.blocks import Axes, Block, Plot, Report, Section, Table, shown
 from ..report.drawing import clipped, dots, opened_circle, some_rows
@@ -24,6 +24,8 @@ def lag_report(result: Lags) -> Report:
     if result.commonest:
         added.append(f"commonest value of {listing(field.name for field in result.commonest)}")
     opening = f"Each feature now has its neighbours' {' and the '.join(added)}. {neighbour_sentence(result.weights)}"
+    if result.gaps:
+        opening += f" Features that lack a value get their neighbours' too: {counted(result.gaps, 'such gap')}."
 
     def body() -> Iterator[Block]:
         if result.fields:
@@ -51,9 +53,9 @@ def _field_blocks(result: Lags) -> Iterator[Block]:
 
 def _paired(result: Lags, at: int) -> tuple[Floats, Floats]:
     """A field and its lag, where it has both."""
-    rows = ~np.isnan(result.numbers[:, at])
+    rows = ~np.isnan(result.numbers[:, at] + result.values[:, at])
     if at in result.compass.places:
-        rows &= ~np.isnan(result.compass.turned(result.values)[:, at])
+        rows &= ~np.isnan(result.compass.turned(np.nan_to_num(result.values))[:, at])
     return result.values[rows, at], result.numbers[rows, at]
 
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from ..base.arrays import Flags
 from ..base.progress import Progress
 from ..report.blocks import Block
+from .classes.cutoff import automatic_cutoff
 from .classes.prediction import Prediction
 from .model import Formula
 from .task import Task
@@ -40,6 +42,20 @@ class Fit(Protocol):
 type Fitting = Callable[[Task, Progress], Fit]
 
 
+def predicted_by(fit: Fit, task: Task, rows: Flags) -> Prediction:
+    """For the marked rows, with the cutoff that the task's labelled ones call for."""
+
+    def predict(wanted: Flags) -> Prediction:
+        return fit.prediction[wanted] if fit.prediction else fit.formula.predict(task.predictors, wanted)
+
+    return predict(rows).cut_at(cutoff_for(task, predict), task.target.positive)
+
+
+def cutoff_for(task: Task, predict: Callable[[Flags], Prediction]) -> float | None:
+    asked = task.options.cutoff
+    return automatic_cutoff(task.target, lambda: predict(task.is_labelled)) if asked is None else asked
+
+
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     """A fit's own words and figures, which the shared report is built around. What is callable is made only if wanted.
@@ -47,6 +63,7 @@ class Explanation:
     The `finding` opens the report after the score, and the `aside` does where there is no rival to compare with.
     `addition` is what the learner has that its first rival lacks, such as "The neighbours". The `leading` blocks come
     before the scores, and the `following` ones after them. `tables` and `outputs` are named as the algorithm's are.
+    `alternatives` says, by their titles, how to choose the rivals that might do better.
     """
 
     addition: str
@@ -56,6 +73,7 @@ class Explanation:
     aside: str = ""
     size: str = ""
     why_errors_cluster: str = ""
+    alternatives: Mapping[str, str] = field(default_factory=dict)
     figures: Mapping[str, str] = field(default_factory=dict)
     data_blocks: Sequence[Block] = ()
     tables: Mapping[str, Callable[[], Rows]] = field(default_factory=dict)

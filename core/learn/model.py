@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol, Self
 
 from ..base.arrays import Flags
 from ..base.progress import Progress, silent
-from ..base.saved import Json, Saved
+from ..base.saved import Json, Saved, expect
 from ..data.categories import Label, read_labels
 from ..data.familiarity import Familiarity
 from ..data.reading.conventions import Conventions
@@ -46,13 +46,17 @@ class Formula(Protocol):
 
 @dataclass(frozen=True)
 class Model[F: Formula]:
-    """A formula, with the target that it predicts and what its training features were like."""
+    """A formula, with the target that it predicts and what its training features were like.
+
+    With a `cutoff`, the positive one of two classes is predicted from that probability on.
+    """
 
     target: str
     classes: tuple[Label, ...]
     formula: F
     neighbourhood: Neighbourhood | None
     familiarity: Familiarity | None
+    cutoff: float | None = None
     conventions: Conventions = field(default_factory=Conventions)
 
     @property
@@ -64,6 +68,7 @@ class Model[F: Formula]:
             "kind": self.formula.KIND,
             "target": self.target,
             "classes": self.classes,
+            "cutoff": self.cutoff,
             **self.formula.to_json(),
             "neighbourhood": self.neighbourhood and self.neighbourhood.to_json(),
             "familiarity": self.familiarity and self.familiarity.to_json(),
@@ -74,12 +79,15 @@ class Model[F: Formula]:
     def from_json(cls, saved: Saved, method: type[F]) -> Model[F]:
         classes = read_labels(saved, "classes", fewest=2)
         formula = method.from_json(saved, len(classes))
-        size = len(formula.fields.numbers)
+        size, cutoff = len(formula.fields.numbers), saved.optional("cutoff", saved.number)
+        expect(cutoff is None or (len(classes) == 2 and 0 <= cutoff <= 1), "cutoff")
+        lag_count = len(formula.fields.lagged)
         return cls(
             saved.text("target"),
             classes,
             formula,
-            Neighbourhood.from_json(saved.part("neighbourhood")) if method.NEEDS_NEIGHBOURS else None,
+            Neighbourhood.from_json(saved.part("neighbourhood"), lag_count) if method.NEEDS_NEIGHBOURS else None,
             Familiarity.from_json(saved.part("familiarity"), size) if size else None,
+            cutoff,
             Conventions.from_json(saved.part("conventions")),
         )

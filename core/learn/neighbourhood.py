@@ -9,29 +9,36 @@ import numpy as np
 from ..base.arrays import Flags, Floats
 from ..base.saved import Json, Saved
 from ..data.locations import Locations
+from ..data.scaling import Scaling
 from ..weights.build import link_metres
 from ..weights.graph import Weights
 from ..weights.spec import Neighbours
 
-_SPARSER = 3
+USUAL = 0.75  # the share of the features whose neighbours all lie within the usual distance
+_SPARSER, _DENSER = 3, 1.3  # in distance
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """`rule` is None for ready-made weights. The distances are None where the rule does not depend on density."""
+    """`rule` is None for ready-made weights. The distances are None where the rule does not depend on density.
+
+    `lags` has the mean and deviation of each lagged field's lag. Models of format version 1 lack it.
+    """
 
     rule: Neighbours | None
     mean_count: float
     usual_distance: float | None = None
     longest_distance: float | None = None
+    lags: Scaling | None = None
 
     @classmethod
-    def of(cls, weights: Weights, locations: Locations) -> Neighbourhood:
+    def of(cls, weights: Weights, locations: Locations, first: int | None = None) -> Neighbourhood:
+        """Of all the features, or of so many `first` ones."""
         count = float(np.diff(weights.matrix.indptr).mean())
         reach = _reach(weights, locations)
         if reach is None:
             return cls(weights.rule, count)
-        return cls(weights.rule, count, float(np.quantile(reach, 0.75)), float(reach.max()))
+        return cls(weights.rule, count, float(np.quantile(reach[:first], USUAL)), float(reach.max()))
 
     def to_json(self) -> Json:
         return {
@@ -39,17 +46,29 @@ class Neighbourhood:
             "mean_count": self.mean_count,
             "usual_distance": self.usual_distance,
             "longest_distance": self.longest_distance,
+            "lags": self.lags and self.lags.to_json(),
         }
 
     @classmethod
-    def from_json(cls, saved: Saved) -> Neighbourhood:
-        rule = saved.optional("rule", saved.part)
-        distances = (saved.optional(key, saved.number) for key in ("usual_distance", "longest_distance"))
-        return cls(None if rule is None else _rule_from_json(rule), saved.number("mean_count"), *distances)
+    def from_json(cls, saved: Saved, lag_count: int) -> Neighbourhood:
+        rule, lags = (saved.optional(key, saved.part) for key in ("rule", "lags"))
+        usual, longest = (saved.optional(key, saved.number) for key in ("usual_distance", "longest_distance"))
+        return cls(
+            None if rule is None else _rule_from_json(rule),
+            saved.number("mean_count"),
+            usual,
+            longest,
+            None if lags is None else Scaling.from_json(lags, lag_count),
+        )
 
-    def mismatch(self, weights: Weights, locations: Locations) -> str | None:
-        """How these neighbourhoods are much sparser than in training, if they are."""
-        now = Neighbourhood.of(weights, locations)
+    def spans_more_than(self, now: Neighbourhood) -> bool:
+        """Whether the same rule reaches over clearly less ground now, as it does on a denser layer."""
+        if not (self.rule and self.rule.kind != "file" and self.usual_distance) or now.usual_distance is None:
+            return False
+        return self.usual_distance > _DENSER * now.usual_distance
+
+    def mismatch(self, now: Neighbourhood) -> str | None:
+        """How neighbourhoods are now much sparser than in training, if they are."""
         if self.usual_distance and now.usual_distance and now.usual_distance > _SPARSER * self.usual_distance:
             return (
                 f"neighbours are about {now.usual_distance:,.0f} m away, against {self.usual_distance:,.0f} m in "
@@ -97,7 +116,7 @@ def _rule_from_json(saved: Saved) -> Neighbours:
         path=saved.optional("path", saved.text),
         id_field=saved.optional("id_field", saved.text),
         use_file_values=saved.value("use_file_values", bool),
-        group_field=saved.optional("group_field", saved.text) if "group_field" in saved.content else None,
+        group_field=saved.optional("group_field", saved.text),
     )
 
 

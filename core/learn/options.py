@@ -14,7 +14,7 @@ from ..base.errors import InputError, listing
 from ..data.categories import Categories, Label
 
 Balance = Literal["none", "random", "smote"]
-Scheme = Literal["blocks", "random", "holdout", "none"]
+Scheme = Literal["blocks", "random", "holdout", "none", "matched"]
 BALANCES: tuple[Balance, ...] = get_args(Balance)
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 type Labels = ArrayLike | Sequence[Label | None] | Categories
@@ -27,10 +27,13 @@ class Options:
     directions: The names of the columns that are compass directions in degrees.
     target_name: By default a series' own name, or else "target".
     positive_class: With two classes, the one that the coefficients describe.
+    cutoff: With two classes, the probability from which the positive one is predicted. By default the likelier class
+        is predicted, unless a rare one then all but never would be.
     scale: Whether to standardise the numbers.
     balance: Oversampling of the smaller classes: "none", "random" copies or "smote".
     balance_ratio: Each class is raised to this share of the largest.
-    validation: What is held out to score the model: spatial "blocks", "random" folds, one "holdout" or "none".
+    validation: What is held out to score the model: spatial "blocks", "random" folds, one "holdout", "none", or
+        folds "matched" to how far the features to predict lie from the labelled ones.
     folds: The number of blocks or folds.
     test_size: The share of each class in a hold-out.
     diagnose: Whether to score a simpler model too, and take Moran's I of the residuals.
@@ -42,6 +45,7 @@ class Options:
     directions: Sequence[str] = ()
     target_name: str | None = None
     positive_class: Label | None = None
+    cutoff: float | None = None
     scale: bool = True
     balance: Balance = "none"
     balance_ratio: float = 1.0
@@ -54,6 +58,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.balance not in BALANCES or not 0 <= self.balance_ratio <= 1:
             raise InputError(f"The balance must be one of {listing(BALANCES)}, with a ratio from 0 to 1.")
+        if self.cutoff is not None and not 0 <= self.cutoff <= 1:
+            raise InputError("The cutoff is a probability, so it must be from 0 to 1.")
         if self.validation not in SCHEMES:
             raise InputError(f"The validation must be one of {listing(SCHEMES)}.")
         if self.folds < 2 or not 0 < self.test_size < 1:
@@ -68,6 +74,7 @@ class SharedOptions(TypedDict, total=False):
     directions: Sequence[str]
     target_name: str | None
     positive_class: Label | None
+    cutoff: float | None
     scale: bool
     balance: Balance
     balance_ratio: float

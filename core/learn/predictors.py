@@ -13,34 +13,19 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from ..base.arrays import Array, Flags, Floats, Ints
 from ..base.errors import InputError, listing
 from ..base.saved import Json, Saved, expect
-from ..data.categories import Categories, Label, read_labels
+from ..data.categories import Categories, CategoryField
 from ..data.directions import in_parts, part_names, whole_names
 from ..data.features import Features
+from ..data.scaling import Scaling
 from ..weights.graph import Weights
-
-
-@dataclass(frozen=True)
-class CategoryField:
-    """A category's levels, and their shares among the labelled rows."""
-
-    name: str
-    levels: tuple[Label, ...]
-    shares: Floats
-
-    def to_json(self) -> Json:
-        return {"name": self.name, "levels": self.levels, "shares": self.shares.tolist()}
-
-    @classmethod
-    def from_json(cls, saved: Saved) -> CategoryField:
-        levels = read_labels(saved, "levels", fewest=1)
-        return cls(saved.text("name"), levels, saved.numbers("shares", len(levels)))
 
 
 @dataclass(frozen=True)
 class Fields:
     """The fields that a model reads. Each of `numbers` enters `direct`ly, `lagged`, or both.
 
-    Each of the `directions` is among those as its two parts.
+    Each of the `directions` is among those as its two parts. With `lagged_categories`, the neighbours' share of each
+    level enters too.
     """
 
     numbers: tuple[str, ...]
@@ -48,6 +33,7 @@ class Fields:
     lagged: tuple[str, ...]
     categories: tuple[CategoryField, ...]
     directions: tuple[str, ...] = ()
+    lagged_categories: bool = False
 
     @classmethod
     def of(
@@ -67,6 +53,24 @@ class Fields:
         """The numeric fields as a layer has them."""
         return whole_names(self.numbers, self.directions)
 
+    @property
+    def contrasts(self) -> list[tuple[int, int]]:
+        """The category field and place of each level but the commonest, with which the others are compared."""
+        return [
+            (at, level)
+            for at, field in enumerate(self.categories)
+            for level in range(len(field.levels))
+            if level != field.shares.argmax()
+        ]
+
+    @property
+    def lagged_levels(self) -> list[tuple[int, int]]:
+        return self.contrasts if self.lagged_categories else []
+
+    def indicator(self, codes: Ints, at: int, level: int) -> Floats:
+        """Whether each row has this level. An unknown category counts as the average of the known ones."""
+        return np.where(codes[:, at] < 0, self.categories[at].shares[level], codes[:, at] == level)
+
     def __post_init__(self) -> None:
         unknown = [name for name in self.direct + self.lagged if name not in self.numbers]
         if unknown or len(set(self.numbers)) < len(self.numbers):
@@ -78,16 +82,19 @@ class Fields:
     def to_json(self) -> Json:
         categories = [field.to_json() for field in self.categories]
         named = {"numbers": self.numbers, "direct": self.direct, "lagged": self.lagged}
-        return named | {"categories": categories, "directions": self.directions}
+        return named | {
+            "categories": categories,
+            "directions": self.directions,
+            "lagged_categories": self.lagged_categories,
+        }
 
     @classmethod
     def from_json(cls, saved: Saved) -> Fields:
         numbers, direct, lagged, directions = (
             saved.values(key, str) for key in ("numbers", "direct", "lagged", "directions")
         )
-        fields = cls(
-            numbers, direct, lagged, tuple(map(CategoryField.from_json, saved.parts("categories"))), directions
-        )
+        categories = tuple(map(CategoryField.from_json, saved.parts("categories")))
+        fields = cls(numbers, direct, lagged, categories, directions, saved.value("lagged_categories", bool))
         expect(part_names(fields.inputs, directions) == numbers, "directions")
         return fields
 
@@ -96,14 +103,15 @@ class Fields:
 class Predictors:
     """A row for each feature. An island's lags are NaN; a category that the model does not know is -1.
 
-    A formula that `uses_targets` is given the `targets` that are known when it is applied, with -1 for the others.
+    A model takes as many of the `lags` as it has, from the first.
+    A formula that `uses_targets` is given the `targets` that are known when it is applied, with NaN for the others.
     """
 
     values: Floats
     lags: Floats
     codes: Ints
     weights: Weights | None = None
-    targets: Array | None = None
+    targets: Floats | None = None
 
     @classmethod
     def of(cls, fields: Fields, values: Floats, categories: Sequence[Categories]) -> Predictors:
@@ -125,11 +133,23 @@ class Predictors:
 
     def among(self, weights: Weights, fields: Fields) -> Predictors:
         """With these neighbours. Lags are taken over all the features, before any are held out or added."""
-        if not fields.lagged:
-            return replace(self, weights=weights)
         lagged = self.values if fields.lagged == fields.numbers else self.values[:, fields.places(fields.lagged)]
-        lags = weights.lag(lagged)
-        return replace(self, lags=np.asfortranarray(lags), weights=weights)
+        if fields.lagged_levels:
+            lagged = np.column_stack([lagged, *(fields.indicator(self.codes, *each) for each in fields.lagged_levels)])
+        return replace(self, lags=np.asfortranarray(weights.lag(lagged) if lagged.size else lagged), weights=weights)
+
+    def lag_statistics(self, fields: Fields) -> Scaling | None:
+        """Of the lagged numbers, without the islands. None if there is nothing to measure."""
+        lags = self.lags[:, : len(fields.lagged)]
+        if lags.size and np.isnan(lags[:, 0]).any():
+            lags = lags[~np.isnan(lags[:, 0])]
+        return Scaling.learn(lags) if lags.size else None
+
+    def knowing(self, targets: Floats | None) -> Predictors:
+        """With these targets, and without working the graph out again."""
+        known = replace(self, targets=targets)
+        known.__dict__.update({name: value for name, value in vars(self).items() if name == "graph"})
+        return known
 
     def __len__(self) -> int:
         return len(self.values)

@@ -9,11 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base import limits
 from ..base.arrays import Flags, Ints, row_hashes
 from ..base.errors import InputError, listing
 from ..base.progress import Progress
-from ..data.categories import Categories, check_categorical, read_categories
+from ..data.categories import CategoryField, read_categories
 from ..data.directions import check_directions, in_parts
 from ..data.features import frame_names, named_columns
 from ..data.locations import Locations, LocationsLike, as_locations
@@ -22,7 +21,7 @@ from ..weights.build import NeighboursLike, build_weights
 from .classes.balance import balanced_counts
 from .classes.target import Classes
 from .options import Labels, Options
-from .predictors import CategoryField, Fields, Predictors
+from .predictors import Fields, Predictors
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def prepare(
     categories = {name: read_categories(column, name) for name, column in given.items()}
     direct = numbers if direct is None else tuple(direct)
     lagged = direct if lagged is None else tuple(lagged)
-    levels = tuple(_category_field(field, classes.is_known) for field in categories.values())
+    levels = tuple(CategoryField.of(field, classes.is_known) for field in categories.values())
     directions = check_directions(numbers, options.directions)
     fields = Fields.of(numbers, direct, lagged, levels, directions)
     table = in_parts(table, numbers, directions)
@@ -116,15 +115,9 @@ def _read_target(target: Labels, options: Options, count: int) -> Classes:
     field = read_categories(target, options.target_name or (frame_names(target) or ["target"])[0])
     if len(field.codes) != count:
         raise InputError(f"There are {len(field.codes):,} labels for {count:,} rows of values. Give one for each row.")
+    if options.cutoff is not None and len(field.labels) > 2:
+        raise InputError(f"A cutoff parts two classes, and '{field.name}' has {len(field.labels)}. Leave it empty.")
     return Classes.of(field, options.positive_class)
-
-
-def _category_field(field: Categories, labelled: Flags) -> CategoryField:
-    if len(field.codes) != len(labelled) or (field.codes < 0).any():
-        raise InputError(f"The category '{field.name}' is missing for some rows. Leave those rows out first.")
-    known = field[labelled]
-    check_categorical(known, role="a category", most=limits.CATEGORIES)
-    return CategoryField(field.name, known.labels, known.counts() / labelled.sum())
 
 
 def _restatements(fields: Fields, predictors: Predictors, target: Classes) -> Iterator[str]:

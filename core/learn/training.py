@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,14 +13,14 @@ from ..base.progress import Progress, side_by_side, silent, steps
 from ..base.threads import single_threaded_algebra
 from ..data.categories import Label
 from ..data.familiarity import Familiarity
-from ..explore.moran import GlobalMoran
+from ..explore.moran.index import GlobalMoran
+from .checking.residuals import residual_moran
+from .checking.validation import Validation, training_scores, validate
 from .classes.prediction import Prediction
-from .fit import THREADED_FROM, Explanation, Fit, Fitting
+from .fit import THREADED_FROM, Explanation, Fit, Fitting, cutoff_for
 from .model import Formula, Model
 from .neighbourhood import Neighbourhood
-from .residuals import residual_moran
 from .task import Task
-from .validation import Validation, training_scores, validate
 
 
 class Learner[F: Fit](Protocol):
@@ -34,15 +34,24 @@ class Learner[F: Fit](Protocol):
 
 @dataclass(frozen=True)
 class Trained[F: Fit]:
-    """A model, its prediction for every feature, and how good it is."""
+    """A model, its prediction for every feature, and how good it is.
+
+    `validations` has the one that was asked for, and any others that the report gives. It leads with the first.
+    """
 
     learner: Learner[F]
     task: Task
     fit: F
     model: Model[Formula]
     prediction: Prediction
-    validation: Validation
+    validations: tuple[Validation, ...]
     residual_moran: dict[Label, GlobalMoran]
+
+    @property
+    def validation(self) -> Validation:
+        """The one that was asked for."""
+        *others, last = self.validations
+        return next((each for each in others if each.scheme == self.task.options.validation), last)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -67,6 +76,10 @@ class Trained[F: Fit]:
         return self.validation.model.balanced_accuracy
 
     @property
+    def auc(self) -> float:
+        return self.validation.model.auc
+
+    @property
     def converged(self) -> bool:
         return self.fit.converged
 
@@ -86,28 +99,28 @@ def train[F: Fit](learner: Learner[F], task: Task, rivals: Mapping[str, Fitting]
     with single_threaded_algebra():
         fit = learner.fit(task, fitting)
         prediction = fit.prediction or fit.formula.predict(task.predictors, progress=predicting)
-        validation, moran = _check(task, learner.fit, rivals, fit, prediction, checking)
-        return Trained(learner, task, fit, _model(task, fit.formula), prediction, validation, moran)
+        cutoff = cutoff_for(task, prediction.__getitem__)
+        prediction = prediction.cut_at(cutoff, task.target.positive)
+        validations, moran = _check(task, learner.fit, rivals, fit, prediction, checking)
+        return Trained(learner, task, fit, _model(task, fit.formula, cutoff), prediction, tuple(validations), moran)
 
 
-def _model(task: Task, formula: Formula) -> Model[Formula]:
-    values, weights = task.predictors[task.is_labelled].values, task.predictors.weights
-    return Model(
-        task.target.name,
-        task.target.labels,
-        formula,
-        None if weights is None else Neighbourhood.of(weights, task.locations),
-        Familiarity.learn(values) if values.size else None,
-    )
+def _model(task: Task, formula: Formula, cutoff: float | None) -> Model[Formula]:
+    known, weights = task.predictors[task.is_labelled], task.predictors.weights
+    neighbourhood = None
+    if weights is not None:
+        neighbourhood = replace(Neighbourhood.of(weights, task.locations), lags=known.lag_statistics(formula.fields))
+    familiarity = Familiarity.learn(known.values) if known.values.size else None
+    return Model(task.target.name, task.target.labels, formula, neighbourhood, familiarity, cutoff)
 
 
 def _check(
     task: Task, fitting: Fitting, rivals: Mapping[str, Fitting], fit: Fit, prediction: Prediction, progress: Progress
-) -> tuple[Validation, dict[Label, GlobalMoran]]:
-    def score(step: Progress) -> Validation:
+) -> tuple[list[Validation], dict[Label, GlobalMoran]]:
+    def score(step: Progress) -> list[Validation]:
         compared = rivals if task.options.diagnose else {}
         if task.options.validation == "none":
-            return training_scores(task, prediction, compared, step)
+            return [training_scores(task, prediction, compared, step)]
         return validate(task, fitting, compared, fit.width, step)
 
     if not task.options.diagnose:
@@ -115,5 +128,5 @@ def _check(
     # The second check is brief, so it only listens for a cancel, and the first has the whole bar.
     checks: list[Callable[[Progress], Any]] = [score, lambda step: residual_moran(task, prediction, lambda _: step(0))]
     threads = 2 if len(task.predictors) >= THREADED_FROM else 1
-    validation, moran = side_by_side(lambda check, step: check(step), checks, lambda half: progress(2 * half), threads)
-    return validation, moran
+    scores, moran = side_by_side(lambda check, step: check(step), checks, lambda half: progress(2 * half), threads)
+    return scores, moran

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 from numpy.typing import ArrayLike
 
-from ..base.errors import InputError
+from ..base.errors import InputError, listing
 from ..base.progress import Progress, silent, steps
 from ..data.locations import LocationsLike
 from ..learn.fit import Explanation
@@ -20,8 +20,11 @@ from .linear.design import Terms
 from .linear.report import Layout, linear_explanation
 from .logistic.formula import LogisticFormula
 from .logistic.logit import Solver
-from .logistic.plain import plain_rival
-from .logistic.training import LogisticFit, TrainingSet
+from .logistic.plain import plain_rival, thinned
+from .logistic.training import MULTICLASS, LogisticFit, Multiclass, TrainingSet
+
+_SOFTMAX = "One model for all the classes (softmax)"
+_QUICK_WEIGHTS = 400  # a softmax fit slows with their square, and is not tried unasked on more
 
 
 @with_shared_options
@@ -33,10 +36,11 @@ def slx_classify(
     *,
     fields: Sequence[str] | None = None,
     lag_fields: Sequence[str] | None = None,
+    multiclass: Multiclass = "ovr",
     progress: Progress = silent,
     **options: Unpack[SharedOptions],
 ) -> Trained[LogisticFit]:
-    """Fit one unpenalised model for each class against the rest, and predict every feature.
+    """Fit an unpenalised model, and predict every feature.
 
     Args:
         values: A row for each feature, and a column for each number.
@@ -45,13 +49,20 @@ def slx_classify(
         neighbours: A `Neighbours` rule or ready-made weights; by default the 8 nearest.
         fields: The columns that enter as they are; by default all.
         lag_fields: The columns that enter as the neighbours' mean; by default `fields`.
+        multiclass: Each class against the rest ("ovr"), or one "softmax" model for all the classes.
     """
+    if multiclass not in MULTICLASS:
+        raise InputError(f"Multiclass must be one of {listing(MULTICLASS)}.")
     task = prepare(values, target, locations, Options(**options), direct=fields, lagged=lag_fields)
     if not task.fields.lagged:
         raise InputError("SLX needs a field of numbers to average over the neighbours. Choose at least one.")
-    Terms(task.fields).check_size(len(task.predictors) + task.added_rows)
+    terms, softmax, class_count = Terms(task.fields), multiclass == "softmax", len(task.target.labels)
+    terms.check_size(len(task.predictors) + task.added_rows)
+    rivals = plain_rival(softmax=softmax)
+    if not softmax and class_count > 2 and class_count * len(terms.names) <= _QUICK_WEIGHTS:
+        rivals[_SOFTMAX] = lambda fold, step: Slx(softmax=True).fit(thinned(fold, terms), step)
     searching, training = steps(progress, 3, 7)
-    return train(Slx(), task.among(neighbours, searching), plain_rival(), training)
+    return train(Slx(softmax), task.among(neighbours, searching), rivals, training)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,10 +72,14 @@ class SlxFormula(LogisticFormula):
     NEEDS_NEIGHBOURS: ClassVar[bool] = True
 
 
+@dataclass(frozen=True)
 class Slx:
+    softmax: bool
+
     def fit(self, task: Task, progress: Progress) -> LogisticFit:
         rows = TrainingSet(task, Terms(task.fields), progress)
-        return rows.fit(Solver().suited_to(task), progress, method=SlxFormula)
+        return rows.fit(Solver().suited_to(task), progress, softmax=self.softmax, method=SlxFormula)
 
     def explain(self, result: Trained[LogisticFit], progress: Progress) -> Explanation:
-        return linear_explanation(result, "The neighbours", Layout(summarises_classes=True))
+        shared = linear_explanation(result, "The neighbours", Layout(summarises_classes=True))
+        return replace(shared, alternatives={_SOFTMAX: "Choose it under 'Several classes' (MULTICLASS)."})

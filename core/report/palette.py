@@ -5,6 +5,7 @@ from __future__ import annotations
 import colorsys
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+RISING = ("#FDE725", "#5EC962", "#21918C", "#3B528B", "#440154")
 INK, GREY, PALE = "#22303C", "#9E9E9E", "#B5D0E6"
 HIGH, LOW = "#D7191C", "#2C7BB6"
 LISA = {"HH": HIGH, "LL": LOW, "HL": "#FDAE61", "LH": "#ABD9E9", "NS": "#DCDCDC"}

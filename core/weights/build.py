@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Floats, Ints
+from ..base.arrays import Flags, Floats, Ints, inverse_order
 from ..base.errors import InputError, counted
 from ..base.progress import Progress, part, silent
 from ..data.categories import Categories
@@ -92,6 +92,14 @@ def weights_by_rule(
         weights = _among_groups(locations, locations.groups, rule, progress, visitors)
     caveats = band_caveats(rule, locations) + stack_caveats(weights.share_at_own_spot())
     return replace(weights, rule=rule, notes=caveats + weights.notes)
+
+
+def weights_towards(locations: Locations, is_resident: Flags, rule: Neighbours, progress: Progress) -> Weights:
+    """Weights for all the features, in which only the residents are anyone's neighbours."""
+    if is_resident.all():
+        return weights_by_rule(locations, rule, progress)
+    weights = weights_by_rule(locations[is_resident], rule, progress, locations[~is_resident])
+    return replace(weights, site=weights.site[inverse_order(np.argsort(~is_resident, kind="stable"))])
 
 
 def with_distance(rule: Neighbours, locations: Locations, progress: Progress) -> Neighbours:

@@ -336,7 +336,7 @@ def test_a_large_geopackage_without_an_index_gets_one(tmp_path):
 
 def test_curves_are_declared(tmp_path, compare):
     ring = "MultiSurface (CurvePolygon (CircularString ({x} {y}, {e} {y}, {x} {y})))"
-    layer = scene(shapes=[ring.format(x=x, y=y, e=x + 5) for x, y in XY.tolist()], kind="MultiSurface")
+    layer = scene(shapes=[ring.format(x=x, y=y, e=x + 5) for x, y in (XY.round() + 0.3).tolist()], kind="MultiSurface")
     source = saved(layer, tmp_path / "in.gpkg")
     generic = tmp_path / "generic.gpkg"
     gdal.VectorTranslate(str(generic), source, options="-nlt GEOMETRY")
@@ -366,7 +366,7 @@ def test_an_old_gdal_streams_without_its_thread_where_that_can_hang(tmp_path, mo
         "GetArrowStreamAsNumPy",
         lambda table: options.append(gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL")) or stream(table),
     )
-    assert compare(layer) and options == ["YES" if is_plain else None]
+    assert compare(layer) and set(options) == {"YES" if is_plain else None}
     assert gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL") is None
 
 

@@ -61,10 +61,8 @@ def test_coefficients_errors_deviance_and_probabilities_equal_rs(name):
             *(f"SLX-{field}" for field in options.get("LAG_FIELDS", [])),
         ]
         if label not in nearly_separated:
-            figures = ["estimate", "std_error", "z", "p"]
-            np.testing.assert_allclose(
-                ours[ours["class"] == label][figures].astype(float), theirs[figures], rtol=1e-6, atol=1e-5
-            )
+            figures = ours[ours["class"] == label][["estimate", "se_classic", "p_classic"]].astype(float)
+            np.testing.assert_allclose(figures, theirs[["estimate", "std_error", "p"]], rtol=1e-6, atol=1e-5)
     ours = pd.DataFrame(columns(result["FIT"])).set_index("class").drop(nearly_separated)
     theirs = rows_of("slx_fit", name).set_index("class").loc[ours.index]
     np.testing.assert_allclose(
@@ -118,6 +116,7 @@ def test_sar_probit_on_katrina_is_within_half_a_posterior_sd_of_rs():
         "WEIGHTS": 6,
         "WEIGHTS_FILE": data_path("katrina_knn11.gal"),
         "LINK": 1,
+        "AUTO_LAGS": False,
         "SCALE": False,
         "EFFECTS": "memory:",
     }

@@ -134,7 +134,7 @@ def test_a_dbf_finds_a_long_id_field_again_and_never_replaces_a_shapefiles_table
     path = run("buildweights", layer, ID_FIELD="parcel_number", OUTPUT=tmp_path / "w.dbf")["OUTPUT"]
     assert_same(answer("spatiallag", layer, WEIGHTS=6, WEIGHTS_FILE=path), clean_answer("spatiallag"))
     saved(layer, tmp_path / "parcels.shp")
-    with pytest.raises(QgsProcessingException, match="shapefile's table"):
+    with pytest.raises(QgsProcessingException, match="fields of the shapefile"):
         run("buildweights", layer, ID_FIELD="key", OUTPUT=tmp_path / "parcels.dbf")
 
 

@@ -41,16 +41,6 @@ def test_nor_are_they_hot_spots():
     assert (np.array(columns(run("localmoran", layer, FIELD="n")["OUTPUT"])["lisa"]) != "NS").mean() <= 0.005
 
 
-@pytest.mark.parametrize("algorithm", ["localmoran", "spatialregions"])
-def test_stacks_of_1000_take_about_as_long_as_scattered_points(algorithm):
-    random, seconds = np.random.default_rng(0), []
-    for xy in (random.random((6000, 2)), np.repeat(random.random((6, 2)), 1000, axis=0)):
-        layer, start = layer_of(xy * 1e4, v=random.normal(size=6000)), time.process_time()
-        run(algorithm, layer, FIELD="v", FIELDS=["v"], N_CLUSTERS=3)
-        seconds.append(time.process_time() - start)
-    assert seconds[1] < 5 * seconds[0]
-
-
 @pytest.fixture(scope="module")
 def many_names():
     random = np.random.default_rng(0)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from spatial_learn.core import Neighbours, build_weights, local_moran
-from spatial_learn.core.explore import permutation
-from spatial_learn.core.explore.moran import global_moran
+from spatial_learn.core.explore.moran import permutation
+from spatial_learn.core.explore.moran.index import global_moran
 
 
 def test_p_values_match_a_full_enumeration():
@@ -61,3 +61,24 @@ def test_stacks_of_1000_need_fewer_random_numbers_than_comparisons(kind, monkeyp
     xy = np.repeat(random.random((8, 2)), 1000, axis=0)
     local_moran(np.tile(random.lognormal(size=1000), 8), xy, Neighbours(kind))
     assert sum(drawn) < 8000 * 999 / 2
+
+
+def test_with_equal_weights_they_are_exact_ties_and_all():
+    random = np.random.default_rng(0)
+    xy, values = random.random((16, 2)), random.poisson(2, 16).astype(float)
+    weights = build_weights(xy, Neighbours(k=3))
+    found = local_moran(values, xy, weights, permutations=1).p_value
+    for row, total in enumerate(np.rint(3 * weights.lag(values))):
+        sums = np.sum(list(permutations(np.delete(values, row), 3)), axis=1)
+        assert found[row] == pytest.approx(min(1, 2 * min((sums >= total).mean(), (sums <= total).mean())))
+
+
+@pytest.mark.parametrize("kind", ["nearest", "kernel"])
+def test_the_seed_hardly_moves_the_counts(kind):
+    random = np.random.default_rng(0)
+    xy = random.random((800, 2))
+    values = np.exp(np.sin(9 * xy[:, 0]) * np.sin(7 * xy[:, 1]) + 0.6 * random.normal(size=800))
+    found = [local_moran(values, xy, Neighbours(kind), seed=seed) for seed in range(4)]
+    counts = [800 - each.counts()["NS"] for each in found]
+    assert min(counts) > 30 and max(counts) < 1.05 * min(counts)
+    assert 800 - found[0].counts(corrected=False)["NS"] == (found[0].p_value <= 0.05).sum() > max(counts)

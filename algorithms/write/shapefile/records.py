@@ -41,6 +41,7 @@ def _cells(column: Column, rows: slice, field: Field) -> Array | None:
     """A row of bytes for each value, as GDAL writes them."""
     values = column.values[rows]
     is_null = ~np.isfinite(values) if values.dtype.kind == "f" else values == -1
+    which: slice | Array
     if column.choices is None:
         distinct, which = values[~is_null].tolist(), slice(None)
     else:

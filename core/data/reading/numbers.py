@@ -11,7 +11,7 @@ import numpy as np
 
 from ...base.arrays import Array, Floats
 from ...base.errors import InputError
-from ..words import MISSING
+from .words import MISSING
 
 _MISSING = {"none", "inf", "-inf", "+inf", "infinity", "-infinity", *MISSING}
 _WORDS = {"true": "1", "false": "0"} | dict.fromkeys(_MISSING, "")

@@ -24,21 +24,29 @@ from ...weights.caveats import band_caveats
 from ...weights.files import file_kind
 from ...weights.graph import Weights
 from ...weights.spec import Neighbours
+from .loneness import stands_alone
 
 type Metric = Literal["euclidean", "manhattan"]
 METRICS: tuple[Metric, ...] = get_args(Metric.__value__)
 _DEFAULT_RULE = Neighbours(k=20)
+_USUAL_THRESHOLD = 1.5
 
 
 @dataclass(frozen=True)
 class Isolation:
-    """`score` is about 1 if ordinary, and larger if isolated. An island has NaN and is an outlier."""
+    """`score` is about 1 if ordinary, and larger if isolated. An island has NaN and is an outlier.
+
+    On the map, `nearest` is the metres to the nearest other feature, and `crowded` counts those that score high and
+    yet do not stand alone.
+    """
 
     score: Floats
     is_outlier: Flags
     cutoff: float
     compared_with: str
     warnings: tuple[str, ...]
+    nearest: Floats | None = None
+    crowded: int = 0
 
 
 def spatial_lof(
@@ -47,7 +55,7 @@ def spatial_lof(
     *,
     file_distances: bool = False,
     reference: LocationsLike | None = None,
-    threshold: float = 1.5,
+    threshold: float | None = None,
     contamination: float | None = None,
     progress: Progress = silent,
 ) -> Isolation:
@@ -58,7 +66,8 @@ def spatial_lof(
         neighbours: A `Neighbours` rule, by default the 20 nearest, or ready-made weights.
         file_distances: Measure by the values in the rule's GWT file, such as travel times.
         reference: The locations of ordinary features. Each feature is then scored against those alone.
-        threshold: Features that score higher are outliers.
+        threshold: All features that score higher are outliers. By default those over 1.5 are, unless they only lie
+            beside a stack or a dense cluster, or have another feature close by.
         contamination: The share to flag, such as 0.05, in place of `threshold`. With a `reference`, the cut-off is
             where that share of the reference lies.
         progress: Called with the fraction done. It may raise to cancel.
@@ -86,7 +95,29 @@ def spatial_lof(
     else:
         _widen_stacks(farthest, weights, residents, rule if isinstance(rule, Neighbours) else _DEFAULT_RULE)
     scoring(0.5)
-    return _isolation(weights, lengths, farthest, 0 if visitors is None else len(residents), threshold, contamination)
+    first = 0 if visitors is None else len(residents)
+    result = _isolation(weights, lengths, farthest, first, threshold, contamination)
+    if file_distances:
+        return result
+    nearest = _nearest_gaps(weights, lengths, residents, visitors, lambda _: scoring(0.5))
+    result = replace(result, nearest=nearest[first:])
+    if threshold is not None or contamination is not None:
+        return result
+    places = residents if visitors is None else residents.followed_by(visitors)
+    is_high = np.append(np.zeros(first, dtype=bool), result.is_outlier)
+    alone = stands_alone(is_high, nearest, weights, places, len(residents), result.cutoff, lambda _: scoring(0.5))
+    is_outlier = alone[first:] | np.isnan(result.score)
+    return replace(result, is_outlier=is_outlier, crowded=int(is_high.sum() - is_outlier.sum()))
+
+
+def _nearest_gaps(
+    weights: Weights, lengths: Floats, residents: Locations, visitors: Locations | None, progress: Progress
+) -> Floats:
+    """NaN for a feature that is alone in its group."""
+    if not (weights.rule and weights.rule.by_count):
+        weights = weights_by_rule(residents, Neighbours(k=1), progress, visitors)
+        lengths = np.asarray(weights.lengths)
+    return np.where(weights.is_island, np.nan, weights.site_reduce(np.minimum, lengths)[weights.site])
 
 
 def attribute_lof(
@@ -98,7 +129,7 @@ def attribute_lof(
     metric: Metric = "euclidean",
     scale: bool = True,
     reference: ArrayLike | None = None,
-    threshold: float = 1.5,
+    threshold: float | None = None,
     contamination: float | None = None,
     progress: Progress = silent,
 ) -> Isolation:
@@ -112,7 +143,7 @@ def attribute_lof(
         metric: The "euclidean" or the "manhattan" distance between rows.
         scale: Standardise the fields, so that none counts more just for its units.
         reference: Ordinary rows, with the same columns. Each row is then scored against those alone.
-        threshold: Features that score higher are outliers.
+        threshold: Features that score higher are outliers; by default 1.5.
         contamination: The share to flag, such as 0.05, in place of `threshold`. With a `reference`, the cut-off is
             where that share of the reference lies.
         progress: Called with the fraction done. It may raise to cancel.
@@ -221,7 +252,7 @@ def _isolation(
     lengths: Floats,
     farthest: Floats,
     reference_count: int,
-    threshold: float,
+    threshold: float | None,
     contamination: float | None,
 ) -> Isolation:
     targets = weights.matrix.indices
@@ -233,7 +264,7 @@ def _isolation(
             score /= weights.lag(1.0 * ~weights.is_island)
     if contamination is not None:
         threshold = _cutoff_for_share(score[:reference_count] if reference_count else score, contamination)
-    score = score[reference_count:]
+    score, threshold = score[reference_count:], _USUAL_THRESHOLD if threshold is None else threshold
     compared_with = str(weights)
     if weights.rule and weights.rule.by_distance:
         compared_with = f"up to {weights.rule.k} of {weights}"

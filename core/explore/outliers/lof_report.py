@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ...base.arrays import Array, Floats
+from ...base.errors import counted
 from ...report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
 from ...report.drawing import plain_log_ticks
 from ...report.palette import BLUE, INK, RED
@@ -23,18 +24,25 @@ def lof_report(result: Isolation, ids: Array) -> Report:
         f"Each is compared with {result.compared_with}: a score near 1 is as crowded as they are, and 2 is twice as "
         f"isolated. The highest score is {shown(highest)}."
     )
+    if result.crowded:
+        opening += (
+            f" A further {counted(result.crowded, 'feature')} above the cut-off do not stand alone: they have another "
+            "close by, or only lie beside a stack or a dense cluster."
+        )
 
     def body() -> Iterator[Block]:
         yield Section("Scores")
         yield Plot(
             partial(_draw_histogram, score=result.score, cutoff=result.cutoff),
-            "Scores to the right of the line are outliers.",
+            "Outliers lie to the right of the line.",
         )
         yield Section("Top outliers")
-        rows = [
-            [str(ids[at]), result.score[at], "yes" if result.is_outlier[at] else "no"] for at in top_rows(result.score)
-        ]
-        yield Table(["Feature id", "Score", "Outlier"], rows, "The highest scores.")
+        top = top_rows(np.where(result.is_outlier, result.score, np.minimum(result.score, result.cutoff)))
+        columns = {"Feature id": map(str, ids[top]), "Score": result.score[top]}
+        if result.nearest is not None:
+            columns["Metres to the nearest"] = result.nearest[top]
+        columns["Outlier"] = np.where(result.is_outlier[top], "yes", "no")
+        yield Table(list(columns), list(zip(*columns.values())), "The outliers with the highest scores.")
 
     figures = {
         "Outliers": shown(count),

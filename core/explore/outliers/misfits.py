@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -17,6 +18,7 @@ from ...data.features import named_columns
 from ...data.locations import LocationsLike
 from ...data.robust import MAD_TO_SD, distance_cutoff, robust_correlation, robust_spread, sparse_spread
 from ...data.scaling import check_variation, constant_columns
+from ...data.transforms import Logarithm, TransformName, Transforms, skew
 from ...weights.build import NeighboursLike, build_weights
 from ...weights.graph import Weights
 from ...weights.summaries import median_and_deviation
@@ -26,6 +28,7 @@ from ..rates import Rates
 type Method = Literal["robust", "z-score"]
 METHODS: tuple[Method, ...] = get_args(Method.__value__)
 _ROUNDING_OF_DEGREES = 1e-8
+_SKEWED, _MOST_ZEROS = 0.08, 0.1
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Misfits:
     expected: Floats
     field_scores: Floats
     compass: Compass
+    transforms: Transforms
     are_rates: bool
     method: Method
     neighbours: str
@@ -70,6 +74,7 @@ def spatial_outliers(
     population: ArrayLike | None = None,
     method: Method = "robust",
     threshold: float = 3.0,
+    transform: TransformName = "auto",
     progress: Progress = silent,
 ) -> Misfits:
     """Score how far each feature's values lie from its neighbours', in units of the usual such difference.
@@ -84,6 +89,8 @@ def spatial_outliers(
             rates that allow for chance in small populations.
         method: "robust" compares with the neighbours' median, and "z-score" with their mean.
         threshold: In standard deviations. With several fields, the cut-off is the distance that is just as rare.
+        transform: "log" compares the numbers by ratios, and "rank" by their order. Under the robust method, "auto"
+            takes the logarithm of a skewed field whose differences grow with its values.
         progress: Called with the fraction done. It may raise to cancel.
     """
     table, fields = named_columns(values, names)
@@ -101,7 +108,14 @@ def spatial_outliers(
     if linked.sum() < 3:
         raise InputError("Fewer than three features have neighbours, too few to tell what is usual. Use more features.")
 
-    expected, field_scores = _field_scores(compared, compass, weights, method, scoring)
+    if rates and transform in ("log", "rank"):
+        raise InputError("Rates are standardised by their population, and take no transform. Drop either.")
+    asked = "none" if transform == "auto" and (rates or method != "robust") else transform
+    transforms = Transforms.learn(
+        compared, fields, asked, partial(_if_proportional, weights=weights), but=compass.origins
+    )
+    expected, field_scores = _field_scores(transforms.apply(compared), compass, weights, method, scoring)
+    expected = transforms.undo(expected)
     score, cutoff = field_scores[:, 0], threshold
     if len(fields) > 1:
         varying = ~constant_columns(compass.comparable(compared))
@@ -120,11 +134,28 @@ def spatial_outliers(
         expected=expected,
         field_scores=field_scores,
         compass=compass,
+        transforms=transforms,
         are_rates=rates is not None,
         method=method,
         neighbours=str(weights),
         warnings=warnings + weights.warnings,
     )
+
+
+def _if_proportional(column: Floats, weights: Weights) -> TransformName:
+    """The logarithm, if on its scale the differences between neighbours are the likelier (as Box and Cox judge)."""
+    if (
+        column.min() < 0
+        or np.mean(column == 0) > _MOST_ZEROS
+        or np.quantile(column, 0.95) < 1.4 * np.quantile(column, 0.05)
+    ):
+        return "none"
+    logs = Logarithm.learn(column).apply(column)
+    both = np.column_stack([column, logs])
+    gaps = np.abs(both - weights.lag(both))[~weights.is_island]
+    plain, relative = np.minimum(gaps, np.quantile(gaps, 0.98, axis=0)).mean(axis=0)  # outliers must not decide it
+    margin = 1 if skew(column) > _SKEWED else 1.03
+    return "log" if margin * relative * np.exp(logs.mean()) < plain else "none"
 
 
 def _combined(field_scores: Floats, linked: Flags, method: Method, threshold: float) -> tuple[Floats, float]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import listing
+from ...data.transforms import Logarithm
 from ...report.blocks import Axes, Block, Plot, Report, Section, Table, share_of, shown
-from ...report.drawing import clipped, dots, opened_circle, some_rows
+from ...report.drawing import clipped, dots, opened_circle, plain_log_ticks, some_rows
 from ...report.palette import GREY, HIGH, INK, LOW
 from ...report.ranking import top_rows
 from .misfits import Misfits
@@ -25,6 +26,8 @@ def misfits_report(result: Misfits, ids: Array) -> Report:
         f"than their neighbours and {count - higher:,} lower. Each feature is compared with the {_centre(result)} of "
         f"{result.neighbours}, and is an outlier when its score passes {shown(result.cutoff)}."
     )
+    if result.transforms.chosen:
+        opening += f" {result.transforms.sentence()}"
     if result.are_rates:
         opening += " Scores are of rates that allow for population, and a count that chance explains is no outlier."
     if result.compass.origins:
@@ -95,7 +98,13 @@ def _draw_against_neighbours(axes: Axes, result: Misfits, field: int) -> None:
             some = np.flatnonzero(rows)[some_rows(value[rows], expected[rows])]
             dots(axes, expected[some], value[some], colour, size=size, label=label, alpha=alpha)
     if shows.any():
-        axes.axline((np.median(expected[shows]),) * 2, slope=1, color=INK, lw=0.8)
+        ends = [expected[shows].min(), expected[shows].max()]
+        axes.plot(ends, ends, color=INK, lw=0.8)
         axes.legend(loc="best" if len(value) < 500 else "upper left", handletextpad=0)
     axes.set(xlabel=_expected_label(result), ylabel=clipped(name))
-    axes.locator_params(nbins=5)
+    if isinstance(result.transforms.chosen.get(name), Logarithm) and value.min() > 0:
+        axes.set(xscale="log", yscale="log")
+        plain_log_ticks(axes.xaxis)
+        plain_log_ticks(axes.yaxis)
+    else:
+        axes.locator_params(nbins=5)

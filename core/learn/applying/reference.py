@@ -6,88 +6,102 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints, row_hashes
 from ...base.errors import counted
-from ...base.progress import Progress
 from ...data.locations import Locations
 from ...data.sites import Sites
-from ...weights.build import weights_by_rule, with_group_field
-from ...weights.graph import Weights
 from ...weights.join import rows_by_id
 from ...weights.spec import Neighbours
 from ..predictors import Predictors
 
-_SAME_PLACE = 0.01  # metres; reprojection moves a point by less
-_SAME_VALUE = 1e-6  # of a field's largest value; file formats round by less
+_SAME_SPOT = 0.01  # metres; reprojection moves a point by less
+_ROUNDED = 1.5  # metres; rounding both layers to a metre, or to five decimals of a degree, parts them by less
+_COARSELY_ROUNDED = 6  # to ten metres, or to four decimals of a degree
+_ROUNDED_VALUE = 0.002  # of a field's range
 
 
 @dataclass(frozen=True)
-class Placed:
-    """The reference followed by the features that are not in it already. `row` is each feature's row there."""
+class Pool:
+    """So many `residents`, which may be neighbours, and then the features that are not among them already.
+
+    `row` is the row of each feature that is to be predicted.
+    """
 
     predictors: Predictors
     locations: Locations
-    weights: Weights
+    residents: int
     row: Ints
     warnings: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, predictors: Predictors, locations: Locations) -> Pool:
+        """Features that are each other's neighbours."""
+        return cls(predictors, locations, len(predictors), np.arange(len(predictors)))
+
 
 def place_among(
-    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours, progress: Progress
-) -> Placed:
+    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours | None
+) -> Pool:
     """A feature that is in the reference takes its own row there, so that it is not its own neighbour.
 
     `known` has either all the categories or none.
     """
-    values, warnings = known.values.copy(), []
-    rule = with_group_field(rule, known_places, places)
-    if rule.kind == "file":
+    warnings: tuple[str, ...] = ()
+    if rule and rule.kind == "file":
         row = rows_by_id(known_places, places, rule)
     else:
-        step = _SAME_VALUE * np.abs(values).max(axis=0) + 1e-300
-        known_spots, spots = _spots(known_places, places)
-        keys = [
-            np.column_stack(
-                [
-                    where,
-                    np.clip(rows.values / step, -1e9, 1e9),
-                    2.0 * rows.codes[:, : known.codes.shape[1]],
-                ]
-            )
-            for rows, where in ((known, known_spots), (own, spots))
-        ]
-        row = _match(*keys)
-        changed = int((_match(known_spots, spots[row < 0]) >= 0).sum())
-        if changed:
-            warnings.append(
+        row = _recognised(own, places, known, known_places)
+        known_spots, spots = _spots(known_places, places[row < 0], _SAME_SPOT)
+        if changed := int((_match(known_spots, spots) >= 0).sum()):
+            warnings = (
                 f"At the very place of a reference feature, but with other values: {counted(changed, 'feature')}. "
-                "Each counts "
-                "that one as a neighbour. If they are edited copies, take the originals out of the reference."
+                "Each counts that one as a neighbour. If they are edited copies, take the originals out of the "
+                "reference.",
             )
+    values, found = known.values.copy(), row >= 0
     codes = known.codes.copy() if known.codes.size else np.zeros((len(known), own.codes.shape[1]), dtype=np.intp)
-    values[row[row >= 0]], codes[row[row >= 0]] = own.values[row >= 0], own.codes[row >= 0]
-    is_new = (row < 0) | (codes[row] != own.codes).any(axis=1)
+    values[row[found]], codes[row[found]] = own.values[found], own.codes[found]
+    # Of unlike features that were taken for the same one, only the last keeps its row.
+    is_new = ~found | (row_hashes(values[row], codes[row]) != row_hashes(own.values, own.codes))
     row[is_new] = len(known) + np.arange(is_new.sum())
-    weights = weights_by_rule(known_places, rule, progress, places[is_new] if is_new.any() else None)
     values, codes = np.vstack([values, own.values[is_new]]), np.vstack([codes, own.codes[is_new]])
-    return Placed(
-        Predictors(values, values[:, :0], codes),
-        known_places.followed_by(places[is_new]),
-        weights,
-        row,
-        tuple(warnings),
-    )
+    targets = None if known.targets is None else np.append(known.targets, np.full(is_new.sum(), np.nan))
+    everything = Predictors(values, values[:, :0], codes, targets=targets)
+    locations = known_places.followed_by(places[is_new]) if is_new.any() else known_places
+    return Pool(everything, locations, len(known), row, warnings)
 
 
-def _spots(known: Locations, wanted: Locations) -> list[Floats]:
-    """The points of each, scaled for `_match`, and set apart by their groups."""
+def _recognised(own: Predictors, places: Locations, known: Predictors, known_places: Locations) -> Ints:
+    """Each feature's row in the reference, or -1: one with all but the same values at all but the same place."""
+    step = _ROUNDED_VALUE * np.ptp(known.values, axis=0) + 1e-6 * np.abs(known.values).max(axis=0) + 1e-300
+    contents = [
+        np.column_stack([np.clip(rows.values / step, -1e9, 1e9), 2.0 * rows.codes[:, : known.codes.shape[1]]])
+        for rows in (known, own)
+    ]
+    near = float(np.clip(known_places.sites.spacing / 2, _SAME_SPOT, _ROUNDED))
+    row = _match(*map(np.hstack, zip(_spots(known_places, places, near), contents)))
+    if contents[0].size and len(unknown := np.flatnonzero(row < 0)):
+        # Values that no other reference feature has are evidence enough for more rounding.
+        hashes, first, copies = np.unique(row_hashes(contents[0]), return_index=True, return_counts=True)
+        wanted = row_hashes(contents[1][unknown])
+        at = np.searchsorted(hashes, wanted) % len(hashes)
+        known_spots, spots = _spots(known_places, places[unknown], _COARSELY_ROUNDED)
+        is_near = np.abs(known_spots[first[at]] - spots).max(axis=1) <= 1
+        row[unknown] = np.where((hashes[at] == wanted) & (copies[at] == 1) & is_near, first[at], -1)
+    return row
+
+
+def _spots(known: Locations, wanted: Locations, metres: float) -> list[Floats]:
+    """The points of each, in units of so many metres, and set apart by their groups."""
     both = known.followed_by(wanted)
-    spots = both.points / _SAME_PLACE
+    spots = both.points / metres
     return np.split(spots if both.groups is None else np.column_stack([spots, 2.0 * both.groups.codes]), [len(known)])
 
 
 def _match(known: Floats, wanted: Floats) -> Ints:
-    """A known row that is within 1 of each wanted row in every column; -1 for none."""
+    """The nearest known row that is within 1 of each wanted row in every column; -1 for none."""
+    if not len(wanted):
+        return np.zeros(0, dtype=np.intp)
     sites = Sites.of(known)
     one_row = np.full(len(sites) + 1, -1)
     one_row[sites.of_feature] = np.arange(len(known))

@@ -3,42 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Ints
+from ...base.arrays import Floats, Ints
+from ...base.errors import listing
 from ...cluster.model import Assigned
+from ...data.familiarity import Familiarity
+from ...data.scaling import Scaling
 from ...report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
 from ...report.drawing import clipped, whole_number_ticks
 from ...report.palette import category_colour
-from ..classes.report import class_blocks, score_table
+from ..classes.report import class_blocks, in_words, score_figures, score_table
 from .apply import Applied
 
+_SHIFTED = 0.5  # deviations
 
-def applied_report(result: Applied | Assigned) -> Report:
+
+def applied_report(result: Applied | Assigned, *, file: str = "", pool: str = "the same features") -> Report:
+    """`file` is the model's, and `pool` says among what the neighbours were found."""
     unfamiliar, total = int(result.is_unfamiliar.sum()), len(result.is_unfamiliar)
+    named = f" in '{file}'" if file else ""
     if isinstance(result, Assigned):
         names = [f"{at + 1}: {words}" for at, words in enumerate(result.model.descriptions)]
-        places, scores, what = result.cluster - 1, None, "The saved K-Means model put {} features into its clusters"
+        places, scores = result.cluster - 1, None
+        did = f"The K-Means model{named} put {shown(total)} features into its clusters"
+        known = result.model.familiarity
+        compared = _compared(result.model.space.compass.part_names, _trained(known), result.parts) if known else []
     else:
-        names, places, scores = [str(label) for label in result.model.classes], result.prediction.label, result.scores
-        what = f"The saved {result.model.formula.TITLE} model predicted {{}} features"
+        model = result.model
+        names, places, scores = [str(label) for label in model.classes], result.prediction.label, result.scores
+        did = f"The {model.formula.TITLE} model{named} predicted '{model.target}' for {shown(total)} features"
+        compared = _fields_and_lags(result)
     counts = np.bincount(places, minlength=len(names))
-    sentences = [
-        f"{what.format(shown(total))}; the commonest result is '{names[counts.argmax()]}' "
-        f"({percent(counts.max() / total)})."
-    ]
+    sentences = [f"{did}; the commonest result is '{names[counts.argmax()]}' ({percent(counts.max() / total)})."]
     figures = {"Features": shown(total), "Unfamiliar": shown(unfamiliar)}
+    if isinstance(result, Applied) and result.neighbours:
+        sentences += [f"A feature's neighbours are {result.neighbours}, from {pool}.", result.adaptation]
     if scores is not None:
         sentences.append(
-            f"It is right for {percent(scores.accuracy)} of the {len(scores.truth):,} features whose class is known."
+            f"Among the {len(scores.truth):,} features whose class is known, it {in_words(scores)}. It is right for "
+            f"{percent(scores.accuracy)} of them."
         )
-        figures |= {"Accuracy": percent(scores.accuracy), "Balanced accuracy": percent(scores.balanced_accuracy)}
+        figures |= score_figures(scores)
     sentences.append(
         f"{share_of(unfamiliar, total)} are unlike anything that it was trained on."
         if unfamiliar
-        else "All are like those that it was trained on."
+        else "Each is within the range of those that it was trained on."
     )
+    if shifted := [row[0] for row in compared if abs(row[-1]) > _SHIFTED]:
+        sentences.append(f"On average they differ clearly from those in {listing(shifted)}.")
 
     def body() -> Iterator[Block]:
         yield Section("Results")
@@ -58,8 +73,42 @@ def applied_report(result: Applied | Assigned) -> Report:
             )
             yield score_table({"This model": scores})
             yield from class_blocks(scores, result.truth.classes, result.model.formula.modelled)
+        if compared:
+            yield Section("These features beside the training ones")
+            yield Table(
+                ["Field", "Mean in training", "Mean here", "Spread in training", "Spread here", "Shift"],
+                compared,
+                "The spread is the standard deviation. The shift is the change in the mean, in spreads of training.",
+            )
 
-    return Report("Apply Model", " ".join(sentences), figures, result.warnings, body)
+    return Report("Apply Model", " ".join(filter(None, sentences)), figures, result.warnings, body)
+
+
+def _fields_and_lags(result: Applied) -> list[list[Any]]:
+    model, own = result.model, result.predictors
+    if model.familiarity is None:
+        return []
+    fields, trained = model.fields, _trained(model.familiarity)
+    rows = _compared(fields.numbers, trained, own.values)
+    if model.neighbourhood is None:
+        return rows
+    # Without the lags' own statistics, their fields' stand in: the means are all but the same.
+    places = fields.places(fields.lagged)
+    lags = model.neighbourhood.lags or Scaling(trained.centre[places], trained.spread[places])
+    return rows + _compared([f"{name} (neighbours' mean)" for name in fields.lagged], lags, own.lags)
+
+
+def _trained(familiarity: Familiarity) -> Scaling:
+    return Scaling(familiarity.centre, familiarity.deviations)
+
+
+def _compared(names: Sequence[str], trained: Scaling, values: Floats) -> list[list[Any]]:
+    rows = []
+    for name, centre, spread, column in zip(names, trained.centre, trained.spread, values.T):
+        if len(known := column[~np.isnan(column)]):
+            mean = known.mean()
+            rows.append([name, centre, mean, spread, known.std(), round((mean - centre) / (spread or 1), 2) + 0.0])
+    return rows
 
 
 def _draw_counts(axes: Axes, names: Sequence[str], counts: Ints) -> None:

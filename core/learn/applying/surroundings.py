@@ -1,64 +1,91 @@
-"""Finding neighbours for the features that a model is applied to."""
+"""Finding neighbours for the features that a model is applied to, over as much ground as in training."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
+from ...base.arrays import Flags, row_hashes
 from ...base.errors import InputError, counted
-from ...base.progress import Progress
-from ...data.features import Features
-from ...data.locations import Locations, LocationsLike, as_locations
-from ...weights.build import NeighboursLike, build_weights, weights_by_rule
+from ...base.progress import Progress, steps
+from ...data.locations import Locations
+from ...weights.build import NeighboursLike, build_weights, weights_towards
 from ...weights.graph import Weights
 from ...weights.spec import Neighbours
-from ..model import Model
-from ..neighbourhood import Neighbourhood
-from ..predictors import Predictors
-from .reference import Placed, place_among
+from ..neighbourhood import USUAL, Neighbourhood
+from .reference import Pool
+
+# A mean over more neighbours than this is taken over a sample of them, once the links are that many.
+_ENOUGH_NEIGHBOURS, _ENOUGH_LINKS = 64, 10_000_000
+_PROBES = 2_000
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The weights among a pool's features. `adaptation` says how the model's rule was changed, if it was."""
+
+    weights: Weights
+    adaptation: str
+    warnings: tuple[str, ...]
 
 
 def surroundings(
-    model: Model[Any],
-    own: Predictors,
-    locations: LocationsLike | None,
-    reference: Features | None,
-    neighbours: NeighboursLike | None,
-    progress: Progress,
-) -> Placed:
-    """The features among their neighbours, which come from the features themselves or from `reference` alone."""
-    trained, places = model.neighbourhood, as_locations(locations, len(own))
-    rule = trained.rule if trained and neighbours is None else neighbours
-    if trained is None or rule is None:
+    trained: Neighbourhood, pool: Pool, given: NeighboursLike | None, progress: Progress, *, may_be_sparse: bool
+) -> Surroundings:
+    """Neighbours that are `given` are used as they are."""
+    rule, count = trained.rule if given is None else given, pool.residents
+    if rule is None:
         raise InputError("The model was trained on ready-made weights. Give the weights for these features too.")
-    if reference is None:
-        placed = Placed(own, places, _own_weights(trained, places, rule, progress), np.arange(len(own)))
-    elif isinstance(rule, Neighbours):
-        fields = model.fields if model.formula.FEELS_CATEGORIES_AROUND else replace(model.fields, categories=())
-        known, _ = Predictors.read(fields, reference)
-        placed = place_among(own, places, known, as_locations(reference.locations, len(known)), rule, progress)
-    else:
-        raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
-    if islands := int(placed.weights.is_island[placed.row].sum()):
-        note = (
-            f"{counted(islands, 'island')} (features with no neighbours) found; the training mean stands in for their "
-            "lags."
-        )
-        placed = replace(placed, warnings=(*placed.warnings, note))
-    return placed
-
-
-def _own_weights(trained: Neighbourhood, places: Locations, rule: NeighboursLike, progress: Progress) -> Weights:
     if not isinstance(rule, Neighbours):
-        return build_weights(places, rule, count=len(places), progress=progress)
-    if len(places) <= (rule.k if rule.by_count else 3):
-        raise _unsuitable(rule, f"there are only {len(places)}")
-    weights = weights_by_rule(places, rule, progress)
-    if mismatch := trained.mismatch(weights, places):
+        return _noting_islands(build_weights(pool.locations, rule, count=count, progress=progress), pool)
+    if count <= (rule.k if rule.by_count else 3) and not may_be_sparse:
+        raise _unsuitable(rule, f"there are only {count}")
+    first, again = steps(progress, 1, 2)
+    is_resident = np.arange(len(pool.locations)) < count
+    weights = weights_towards(pool.locations, is_resident, rule, first)
+    now = Neighbourhood.of(weights, pool.locations, count)
+    if not may_be_sparse and (mismatch := trained.mismatch(now)):
         raise _unsuitable(rule, mismatch)
-    return weights
+    if given is not None or not trained.spans_more_than(now):
+        return _noting_islands(weights, pool)
+    return _widened(rule, trained.usual_distance or 0, pool, is_resident, again)
+
+
+def _widened(rule: Neighbours, metres: float, pool: Pool, is_resident: Flags, progress: Progress) -> Surroundings:
+    """As many of the nearest as usually lie within so many metres."""
+    wanted = max(_usual_count(pool.locations[is_resident], metres), rule.k if rule.by_count else 6)
+    k = min(wanted, pool.residents - 1, max(rule.k, _ENOUGH_NEIGHBOURS, _ENOUGH_LINKS // len(is_resident)))
+    if k < min(wanted, pool.residents - 1):
+        hashes = row_hashes(np.nan_to_num(pool.predictors.values), pool.locations.points)
+        is_resident = is_resident & (hashes / 2.0**64 < k / wanted)
+    weights = weights_towards(
+        pool.locations, is_resident, replace(rule, kind=rule.kind if rule.by_count else "nearest", k=k), progress
+    )
+    adaptation = (
+        f"These features lie closer together than in training, so each has {wanted:,} neighbours, which reach about "
+        f"{metres:,.0f} m as they did then."
+    )
+    return replace(_noting_islands(weights, pool), adaptation=adaptation)
+
+
+def _usual_count(locations: Locations, metres: float) -> int:
+    counts = []
+    for _, group in locations.by_group():
+        points = np.repeat(group.sites.points, group.sites.counts, axis=0)
+        probes = points[:: 1 + len(locations) // _PROBES]
+        tree = cKDTree(points, balanced_tree=False)
+        counts.append(tree.query_ball_point(probes, locations.straight(metres), return_length=True) - 1)
+    return int(np.quantile(np.concatenate(counts), 1 - USUAL))
+
+
+def _noting_islands(weights: Weights, pool: Pool) -> Surroundings:
+    islands = int(weights.is_island[pool.row].sum())
+    note = (
+        f"{counted(islands, 'island')} (features with no neighbours) found; the training mean stands in for their lags."
+    )
+    return Surroundings(weights, "", (note,) if islands else ())
 
 
 def _unsuitable(rule: Neighbours, mismatch: str) -> InputError:

@@ -39,6 +39,13 @@ class Prediction:
     def __getitem__(self, rows: Flags | Ints) -> Prediction:
         return Prediction(self.label[rows], self.probabilities[rows])
 
+    def cut_at(self, cutoff: float | None, positive: int) -> Prediction:
+        """Of two classes, the positive one from this probability on. With no cutoff, the classes stay as they are."""
+        if cutoff is None:
+            return self
+        is_positive = self.probabilities[:, positive] >= cutoff
+        return Prediction(np.where(is_positive, positive, 1 - positive), self.probabilities)
+
     @property
     def confidence(self) -> Floats:
         """The probability of the predicted class."""

@@ -55,10 +55,42 @@ class Scores:
     def auc(self) -> float:
         """The area under the ROC curve; for several classes, the mean of each against the rest."""
         chances = self.prediction.probabilities.T
-        counts = np.bincount(self.truth)[: len(chances)]
-        present = np.flatnonzero((counts > 0) & (counts < len(self.truth)))
-        areas = in_threads(lambda label: _area_under_curve(chances[label], self.truth == label), present.tolist())
+        areas = in_threads(lambda label: _area_under_curve(chances[label], self.truth == label), self._ranked)
         return float(np.mean(areas)) if areas else np.nan
+
+    @property
+    def _ranked(self) -> list[int]:
+        """The classes that have an AUC. Of two, each has the other's."""
+        size = self.prediction.probabilities.shape[1]
+        counts = np.bincount(self.truth)
+        present: list[int] = np.flatnonzero(((counts > 0) & (counts < len(self.truth)))[:size]).tolist()
+        return present[:1] if size == len(counts) == 2 else present
+
+    def auc_by_feature(self) -> Floats:
+        """Each feature's part in the AUC, whose mean it is and whose error it gives (DeLong's method)."""
+        parts = np.zeros(len(self.truth))
+        for label in self._ranked:
+            chance, is_inside = self.prediction.probabilities[:, label], self.truth == label
+            above = _share_below(chance[is_inside], np.sort(chance[~is_inside]))
+            below = 1 - _share_below(chance[~is_inside], np.sort(chance[is_inside]))
+            parts += above.mean()
+            parts[is_inside] += (above - above.mean()) / is_inside.mean()
+            parts[~is_inside] += (below - above.mean()) / (~is_inside).mean()
+        return parts / len(self._ranked)
+
+    def roc(self, label: int) -> tuple[Floats, Floats]:
+        """As the cutoff falls: the share of the other features that are taken for this class, and of its own found."""
+        chance, is_inside = self.prediction.probabilities[:, label], self.truth == label
+        sides = np.sort(chance.compress(~is_inside)), np.sort(chance.compress(is_inside))
+        cutoffs = np.unique(np.concatenate([[np.inf, 0], *(side[:: 1 + len(side) // 200] for side in sides)]))
+        mistaken, found = (1 - np.searchsorted(side, cutoffs) / len(side) for side in sides)
+        return mistaken, found
+
+    def gains_over(self, other: Scores, *, balanced: bool) -> Floats:
+        """Each feature's part in the gain in accuracy, or in balanced accuracy."""
+        gains = (self.prediction.label == self.truth).astype(float) - (other.prediction.label == self.truth)
+        counts = np.bincount(self.truth)
+        return gains * len(gains) / np.count_nonzero(counts) / counts[self.truth] if balanced else gains
 
     def calibration(self, label: int) -> tuple[Floats, Floats]:
         """A class's predicted and observed share, in each tenth of probability with five rows or more."""
@@ -70,8 +102,12 @@ class Scores:
 
 def _area_under_curve(chance: Floats, is_inside: Flags) -> float:
     inside, outside = np.sort(chance.compress(is_inside)), np.sort(chance.compress(~is_inside))
-    beaten = np.searchsorted(outside, inside, "left") + np.searchsorted(outside, inside, "right")
-    return float(beaten.mean() / 2 / len(outside))
+    return float(_share_below(inside, outside).mean())
+
+
+def _share_below(values: Floats, ordered: Floats) -> Floats:
+    """A tie counts as half."""
+    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / (2 * len(ordered))
 
 
 def _shares(part: Floats | Ints, whole: Ints) -> Floats:

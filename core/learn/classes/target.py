@@ -13,7 +13,7 @@ from ...base import limits
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError, counted, listing
 from ...data.categories import Categories, Label, check_categorical, label_key, label_number, places_among
-from ...data.words import yes_or_higher
+from ...data.reading.words import yes_or_higher
 from .prediction import Prediction
 from .scores import Scores
 
@@ -42,6 +42,11 @@ class Classes(Categories):
         return self.codes >= 0
 
     @property
+    def as_numbers(self) -> Floats:
+        """NaN where unlabelled."""
+        return np.where(self.is_known, self.codes, np.nan)
+
+    @property
     def modelled(self) -> tuple[int, ...]:
         """The classes that get a model of their own against the rest."""
         return (self.positive,) if len(self.labels) == 2 else tuple(np.flatnonzero(self.counts()).tolist())
@@ -49,6 +54,10 @@ class Classes(Categories):
     @property
     def varies(self) -> bool:
         return bool(np.count_nonzero(self.counts()) > 1)
+
+    def strata(self) -> Ints:
+        """The groups of which each random fold gets its share."""
+        return self.codes
 
     def only(self, rows: Flags) -> Classes:
         """With all other features unlabelled."""

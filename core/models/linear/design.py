@@ -30,7 +30,7 @@ class Terms:
         """Refuse an expansion that is too large, before any of it is made."""
         direct = len(self.fields.direct)
         count = math.comb(direct + min(self.degree, limits.TERMS), direct) - (not self.intercept)
-        count += len(self.fields.lagged) + len(self.indicators)
+        count += len(self.fields.lagged) + len(self.fields.lagged_levels) + len(self.indicators)
         if count > limits.TERMS:
             raise InputError(
                 f"The model would have {count:,} terms, and the limit is {limits.TERMS:,}. Lower the degree, or use "
@@ -51,16 +51,13 @@ class Terms:
     @cached_property
     def indicators(self) -> list[tuple[int, int]]:
         """The category field and level of each one-hot column. The commonest level is the baseline and has none."""
-        return [
-            (at, level)
-            for at, field in enumerate(self.fields.categories)
-            for level in range(len(field.levels))
-            if level != field.shares.argmax() or (at == 0 and not self.intercept)
-        ]
+        without_baseline = [] if self.intercept else self.fields.categories[:1]
+        return sorted(self.fields.contrasts + [(0, int(field.shares.argmax())) for field in without_baseline])
 
     @cached_property
     def names(self) -> list[str]:
         direct, categories = self.fields.direct, self.fields.categories
+        levels = {(at, level): f"{categories[at].name}={categories[at].levels[level]}" for at, level in self.indicators}
         return [
             *(["constant"] if self.intercept else []),
             *direct,
@@ -69,7 +66,8 @@ class Terms:
                 for term in self.products
             ),
             *(f"SLX-{name}" for name in self.fields.lagged),
-            *(f"{categories[at].name}={categories[at].levels[level]}" for at, level in self.indicators),
+            *(f"SLX-{levels[each]}" for each in self.fields.lagged_levels),
+            *levels.values(),
         ]
 
     @property
@@ -81,7 +79,7 @@ class Terms:
             *([at] for at in direct),
             *([direct[at] for at in term] for term in self.products),
             *([at] for at in lagged),
-            *([] for _ in self.indicators),
+            *([] for _ in self.fields.lagged_levels + self.indicators),
         ]
 
     @property
@@ -89,11 +87,14 @@ class Terms:
         """For the term of each field that is lagged too, the term of its lag."""
         direct, first = self.fields.direct, int(self.intercept)
         lags = enumerate(self.fields.lagged, first + len(direct) + len(self.products))
-        return {first + direct.index(name): at for at, name in lags if name in direct}
+        levels = range(len(self.names) - len(self.fields.lagged_levels), len(self.names))
+        of_numbers = {first + direct.index(name): at for at, name in lags if name in direct}
+        return of_numbers | {at: at - len(levels) for at in levels}
 
     @property
     def is_indicator(self) -> Flags:
-        return np.arange(len(self.names)) >= len(self.names) - len(self.indicators)
+        """Or the lag of one: a term that runs from 0 to 1."""
+        return np.arange(len(self.names)) >= len(self.names) - len(self.indicators + self.fields.lagged_levels)
 
 
 @dataclass(frozen=True)
@@ -143,19 +144,21 @@ class Design:
         )
 
     def numbers(self, predictors: Predictors) -> Floats:
-        """The direct fields and then the lags, each scaled by its field's mean and deviation."""
+        """The direct fields and then the lags, each scaled by its field's mean and deviation; then the levels' lags."""
         fields = self.terms.fields
         direct, lagged = fields.places(fields.direct), fields.places(fields.lagged)
-        numbers = np.empty((len(predictors), len(direct) + len(lagged)), order="F")
+        numbers = np.empty((len(predictors), len(direct) + len(lagged) + len(fields.lagged_levels)), order="F")
         sources = [*(predictors.values[:, at] for at in direct), *predictors.lags.T]
         for column, source, field in zip(numbers.T, sources, direct + lagged):
             np.subtract(source, self.scaling.centre[field], out=column)
             column[np.isnan(column)] = self.means[field] - self.scaling.centre[field]
             column /= self.scaling.spread[field]
+        for place, (at, level) in enumerate(fields.lagged_levels, len(direct) + len(lagged)):
+            numbers[:, place] = np.nan_to_num(sources[place], nan=fields.categories[at].shares[level])
         return numbers
 
     def expand(self, numbers: Floats, codes: Ints) -> Floats:
-        """The design matrix. An unknown category counts as the average of the known ones."""
+        """The design matrix."""
         terms, direct = self.terms, len(self.terms.fields.direct)
         matrix = np.empty((len(numbers), len(terms.names)), order="F")
         columns = iter(matrix.T)
@@ -163,7 +166,7 @@ class Design:
         for values in [*([1.0] if terms.intercept else []), *numbers.T[:direct], *products.T, *numbers.T[direct:]]:
             next(columns)[:] = values
         for (at, level), column in zip(terms.indicators, columns):
-            column[:] = np.where(codes[:, at] < 0, terms.fields.categories[at].shares[level], codes[:, at] == level)
+            column[:] = terms.fields.indicator(codes, at, level)
         return matrix
 
     def matrix(self, predictors: Predictors) -> Floats:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.arrays import Floats, Ints
+from ...learn.checking.areas import Areas
 from ...learn.classes.prediction import Prediction
+from .columns import Columns
 from .formula import LinearFormula
 
 
@@ -52,6 +54,10 @@ class LinearFit[F: LinearFormula]:
     @property
     def is_joint(self) -> bool:
         return len(self.estimates) < len(self.formula.modelled)
+
+    def variances_by_area(self, columns: Columns, labels: Ints, areas: Areas) -> Floats:
+        """Each coefficient's variance by a jackknife over the areas, from the labelled rows."""
+        raise NotImplementedError
 
 
 def null_llf(labels: Ints) -> float:

@@ -16,6 +16,7 @@ class LinearFormula:
     """`coefficients` has a row for each `modelled` class, and a column for each of the design's terms."""
 
     NEEDS_NEIGHBOURS: ClassVar[bool]
+    FEELS_CATEGORIES_AROUND: ClassVar[bool]
 
     class_count: int
     modelled: tuple[int, ...]
@@ -47,6 +48,8 @@ class LinearFormula:
     def _shared_parts(cls, saved: Saved, class_count: int) -> dict[str, Any]:
         design, modelled = Design.from_json(saved.part("design")), saved.values("modelled", int)
         expect(modelled in (((0,), (1,)) if class_count == 2 else (tuple(range(class_count)),)), "modelled")
-        expect(cls.NEEDS_NEIGHBOURS or not design.terms.fields.lagged, "lagged")
+        fields = design.terms.fields
+        expect(cls.NEEDS_NEIGHBOURS or not fields.lagged, "lagged")
+        expect(cls.FEELS_CATEGORIES_AROUND or not fields.lagged_categories, "lagged_categories")
         coefficients = saved.numbers("coefficients", len(modelled), len(design.terms.names))
         return {"class_count": class_count, "modelled": modelled, "design": design, "coefficients": coefficients}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from .fit import LinearFit
 from .formula import LinearFormula
 from .tables import coefficient_table, fit_table
 
-Z_95 = 1.959963984540054
 MOST_TERMS = 20
 _HIGH_INFLATION = 10
 _FIT_HEADERS = ("Class", "n", "Deviance", "Log-likelihood", "AIC", "BIC", "BIC (deviance)", "D²", "Adjusted D²")
@@ -38,15 +37,20 @@ def linear_explanation(result: Trained[Any], addition: str, layout: Layout) -> E
     formula: LinearFormula = result.fit.formula
     names, scaling = formula.fields.numbers, formula.design.scaling
     rows = list(zip(names, scaling.centre, scaling.spread)) if result.task.options.scale else []
+    coefficients = cache(partial(coefficient_table, result))
     return Explanation(
         addition=addition,
-        following=lambda: (*_coefficient_blocks(result, layout), *_overlap_blocks(result.fit), *_fit_blocks(result)),
+        following=lambda: (
+            *_coefficient_blocks(result, coefficients(), layout),
+            *_overlap_blocks(result.fit),
+            *_fit_blocks(result),
+        ),
         aside=_strongest(formula) if result.task.options.scale else "",
         size=f"The model has {counted(len(formula.design.terms.names), 'term')}.",
         data_blocks=[Table(["Field", "Mean", "Standard deviation"], rows, "The scaling of the fields.")]
         if rows
         else [],
-        tables={"coefficients": partial(coefficient_table, result), "fit": partial(fit_table, result)},
+        tables={"coefficients": coefficients, "fit": partial(fit_table, result)},
     )
 
 
@@ -63,8 +67,8 @@ def _strongest(formula: LinearFormula) -> str:
     return f"Of the numbers, '{terms.names[sizes.argmax()]}' weighs most." if sizes.any() else ""
 
 
-def _coefficient_blocks(result: Trained[Any], layout: Layout) -> Iterator[Block]:
-    formula, table = result.fit.formula, coefficient_table(result)
+def _coefficient_blocks(result: Trained[Any], table: Rows, layout: Layout) -> Iterator[Block]:
+    formula = result.fit.formula
     yield Section("What drives the prediction", " ".join(_how_to_read(result)))
     if plotted := strongest_terms(formula):
         height = 1.0 + len(plotted) * (0.22 + 0.08 * min(len(formula.modelled), 6))
@@ -82,7 +86,7 @@ def _how_to_read(result: Trained[Any]) -> Iterator[str]:
     against = "the average class" if result.fit.is_joint else "the rest"
     yield f"A positive estimate means that a higher value makes the class more likely against {against}."
     yield f"Numbers count in steps of {'one standard deviation' if result.task.options.scale else 'one unit'}."
-    if terms.fields.lagged:
+    if terms.fields.lagged or terms.fields.lagged_levels:
         yield "A term that starts with SLX is the neighbours' average of that field."
     for field in terms.fields.categories[0 if terms.intercept else 1 :]:
         yield f"Categories of '{field.name}' are compared with '{field.levels[field.shares.argmax()]}'."
@@ -91,11 +95,18 @@ def _how_to_read(result: Trained[Any]) -> Iterator[str]:
 def _estimates(table: Rows, layout: Layout, without_odds: set[str]) -> Table:
     headers, notes = ["Class", "Term", "Estimate", "Std. error", "p"], []
     rows = [[row["class"], row["term"], row["estimate"], row["std_error"], p_text(row["p"])] for row in table]
+    if any(row["p"] > row["p_classic"] for row in table):
+        notes.append(
+            "Near features are alike, so they hold less evidence than their number suggests. The errors, p and the "
+            "intervals allow for that; the textbook's p does not, and is too hopeful."
+        )
+        headers.append("Textbook p")
+        rows = [[*cells, p_text(row["p_classic"])] for cells, row in zip(rows, table)]
     if layout.odds is not None:
         headers += ["Odds ratio", "95% interval"]
         notes.append(f"An odds ratio is the factor by which one step multiplies the odds{layout.odds}")
         for cells, row in zip(rows, table):
-            cells += [None, "-"] if row["term"] in without_odds else _odds(row["estimate"], row["std_error"])
+            cells += [None, "-"] if row["term"] in without_odds else _odds(row)
     if any(np.isnan(row["std_error"]) for row in table):
         notes.append(
             "A dash marks an error that would not be valid: after oversampling, under a penalty, or for a term left "
@@ -104,9 +115,9 @@ def _estimates(table: Rows, layout: Layout, without_odds: set[str]) -> Table:
     return Table(headers, rows, " ".join(notes))
 
 
-def _odds(estimate: float, error: float) -> tuple[float, str]:
-    ratio, low, high = np.exp(np.minimum(estimate + Z_95 * np.array([0, -1, 1]) * np.nan_to_num(error), 700))
-    return ratio, "-" if np.isnan(error) else f"{shown(low)} to {shown(high)}"
+def _odds(row: dict[str, Any]) -> tuple[float, str]:
+    ratio, low, high = np.exp(np.minimum([row["estimate"], row["low"], row["high"]], 700))
+    return ratio, "-" if np.isnan(low) else f"{shown(low)} to {shown(high)}"
 
 
 def _overlap_blocks(fit: LinearFit[Any]) -> Iterator[Block]:
@@ -146,7 +157,7 @@ def _draw_coefficients(axes: Axes, result: Trained[Any], table: Rows, terms: lis
     for number, label in enumerate(labels):
         rows = [table[number * per_class + term] for term in terms]
         heights = np.arange(len(terms)) + (number - (len(labels) - 1) / 2) * 0.7 / len(labels)
-        estimates, reach = np.array([[row["estimate"], Z_95 * row["std_error"]] for row in rows]).T
+        estimates, reach = np.array([[row["estimate"], row["high"] - row["estimate"]] for row in rows]).T
         colour, name = category_colour(label), f" {clipped(result.model.classes[label], 20)}"
         if bars:
             axes.barh(heights, estimates, 0.65 / len(labels), color=colour, label=name)

@@ -5,27 +5,36 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import special
 
+from ...learn.checking.areas import p_values, reach_of_95
 from ...learn.fit import Rows
 from ...learn.training import Trained
+from .errors import standard_errors
 
 
 def coefficient_table(result: Trained[Any]) -> Rows:
-    """A row for each class and term of a linear model; a SAR model adds the term `rho`."""
-    formula, estimates = result.fit.formula, result.fit.estimates
-    std_errors = np.vstack([estimate.std_errors for estimate in estimates])
+    """A row for each class and term of a linear model; a SAR model adds the term `rho`.
+
+    `std_error`, `z`, `p` and the 95% interval from `low` to `high` allow for near features being alike. `se_classic`
+    and `p_classic` are the textbook's.
+    """
+    formula, estimates, errors = result.fit.formula, result.fit.estimates, standard_errors(result)
     rows = []
     for at, label in enumerate(formula.modelled):
-        terms = zip(formula.design.terms.names, formula.coefficients[at].tolist(), std_errors[at].tolist())
-        others = () if result.fit.is_joint else estimates[at].others
-        rows += [{"class": str(result.model.classes[label]), **_tested(*term)} for term in (*terms, *others)]
+        figures = (formula.coefficients, errors.spatial, errors.classic, errors.by_areas)
+        terms = list(zip(formula.design.terms.names, *(table[at].tolist() for table in figures)))
+        if not result.fit.is_joint:
+            terms += [(name, estimate, error, error, False) for name, estimate, error in estimates[at].others]
+        rows += [{"class": str(result.model.classes[label]), **_tested(*term)} for term in terms]
     return rows
 
 
-def _tested(term: str, estimate: float, error: float) -> dict[str, Any]:
-    z = estimate / error if error > 0 else np.nan
-    return {"term": term, "estimate": estimate, "std_error": error, "z": z, "p": float(2 * special.ndtr(-abs(z)))}
+def _tested(term: str, estimate: float, error: float, classic: float, by_areas: bool) -> dict[str, Any]:
+    z, classic_z = (estimate / each if each > 0 else np.nan for each in (error, classic))
+    p, classic_p = p_values(np.array([z, classic_z]), np.array([by_areas, False])).tolist()
+    reach = float(reach_of_95(np.array(by_areas))) * error
+    tests = {"std_error": error, "z": z, "p": p, "se_classic": classic, "p_classic": classic_p}
+    return {"term": term, "estimate": estimate, **tests, "low": estimate - reach, "high": estimate + reach}
 
 
 def fit_table(result: Trained[Any]) -> Rows:

@@ -25,18 +25,18 @@ def plain_rival(*, softmax: bool = False) -> dict[str, Fitting]:
 
 def _fit(task: Task, progress: Progress, softmax: bool) -> LogisticFit:
     """With no lags, powers or penalty."""
-    terms, solver = Terms(replace(task.fields, lagged=())), Solver().suited_to(task)
-    task = _thinned(task, terms) if task.is_fold else task
+    terms, solver = Terms(replace(task.fields, lagged=(), lagged_categories=False)), Solver().suited_to(task)
+    task = thinned(task, terms)
     task = replace(task, predictors=replace(task.predictors, lags=task.predictors.lags[:, :0]))
     return TrainingSet(task, terms, progress).fit(solver, progress, softmax=softmax)
 
 
-def _thinned(task: Task, terms: Terms) -> Task:
-    """A sample of very many training rows, so large that more would not change the scores."""
+def thinned(task: Task, terms: Terms) -> Task:
+    """For a rival: a sample of a fold's very many training rows, so large that more would not change the scores."""
     counts = task.target.counts()
     enough = max(_ENOUGH_ROWS, _ENOUGH_FOR_A_WEIGHT * len(terms.names) * len(counts))
     step = min(_THINNEST, int(counts.sum()) // enough, int(counts[counts > 0].min()) // _ENOUGH_OF_A_CLASS)
-    if step < 2:
+    if step < 2 or not task.is_fold:
         return task
     sample = np.zeros(len(task.predictors), dtype=bool)
     sample[task.shuffled()[::step]] = True

@@ -23,13 +23,11 @@ from .logit import Solver
 from .plain import plain_rival
 from .report import logistic_explanation
 from .strength import chosen_penalty
-from .training import LogisticFit, Penalty, TrainingSet
+from .training import MULTICLASS, LogisticFit, Multiclass, Penalty, TrainingSet
 
 PenaltyName = Literal["none", "l2", "l1", "elasticnet"]
-Multiclass = Literal["softmax", "ovr"]
 SolverName = Literal["auto", "gradient_descent"]
 PENALTIES: tuple[PenaltyName, ...] = get_args(PenaltyName)
-MULTICLASS: tuple[Multiclass, ...] = get_args(Multiclass)
 SOLVERS: tuple[SolverName, ...] = get_args(SolverName)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.progress import Progress, in_turn
-from ...learn.folds import assign_folds, held_out_rows, scheme_for
+from ...learn.checking.folds import assign_folds, held_out_rows, scheme_for
 from ...learn.task import Task
 from ..linear.design import Terms
 from .logit import Solver
@@ -19,7 +19,7 @@ def chosen_penalty(
     name: str, task: Task, terms: Terms, *, l1_ratio: float, softmax: bool, progress: Progress
 ) -> Penalty:
     """The strength with the least log-loss on folds within the task's labelled rows."""
-    folds = assign_folds(task, "blocks" if scheme_for(task) == "blocks" else "random", _FOLDS)
+    folds = assign_folds(task, scheme_for(task, "blocks" if task.options.validation == "blocks" else "random"), _FOLDS)
     losses = np.zeros(len(_STRENGTHS))
     for rows, step in in_turn(held_out_rows(folds), progress):
         fold = task.knowing(~rows)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Literal, get_args, override
 
 import numpy as np
 from scipy.special import expit
@@ -10,7 +11,8 @@ from scipy.special import expit
 from ...base import limits
 from ...base.arrays import Floats, Ints
 from ...base.errors import InputError
-from ...base.progress import Progress, side_by_side
+from ...base.progress import Progress, in_threads, side_by_side, silent
+from ...learn.checking.areas import Areas, jackknife_covariance
 from ...learn.classes.balance import oversample
 from ...learn.fit import THREADED_FROM
 from ...learn.task import Task
@@ -20,7 +22,10 @@ from ..linear.fit import Estimate, LinearFit
 from ..linear.rounding import rounding_shares
 from .formula import LogisticFormula
 from .logit import Solver, fit_logit
+from .loss import LogLoss
 
+Multiclass = Literal["softmax", "ovr"]
+MULTICLASS: tuple[Multiclass, ...] = get_args(Multiclass)
 type _Problem = tuple[str, Ints, Floats]  # its name in messages, its labels and its first coefficients
 
 
@@ -37,6 +42,26 @@ class Penalty:
 @dataclass(frozen=True, kw_only=True)
 class LogisticFit(LinearFit[LogisticFormula]):
     penalty: Penalty = Penalty()
+
+    @override
+    def variances_by_area(self, columns: Columns, labels: Ints, areas: Areas) -> Floats:
+        fitted, modelled = columns.forward(self.formula.coefficients), self.formula.modelled
+        parts = [(columns.matrix.T.compress(rows, axis=1).T, rows) for rows in areas.members()]
+
+        def variances(problem: tuple[Ints, Floats]) -> Floats:
+            outcome, coefficients = problem
+            found = [(len(part), LogLoss(part, outcome[rows], silent).at(coefficients)) for part, rows in parts]
+            covariance = jackknife_covariance(
+                np.array([count * each.gradient.ravel() for count, each in found]),
+                np.array([count * each.hessian for count, each in found]),
+            )
+            by_class = covariance.reshape(coefficients.shape * 2)
+            return np.einsum("ti,cicj,tj->ct", columns.back, by_class, columns.back, optimize=True)
+
+        if self.is_joint:
+            return variances((np.searchsorted(modelled, labels), fitted))
+        against_rest = [((labels == label).view(np.int8), row[None]) for label, row in zip(modelled, fitted)]
+        return np.vstack(in_threads(variances, against_rest))
 
 
 class TrainingSet:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import override
 
 import numpy as np
+from scipy.spatial import cKDTree
 
-from ...base.arrays import Flags, Floats
-from ...base.progress import Progress, in_turn, steps
+from ...base.arrays import Flags, Floats, Ints
+from ...base.progress import Progress, in_turn
+from ...learn.checking.areas import Areas
 from ...learn.classes.prediction import Prediction
+from ...learn.predictors import Fields
 from ...learn.task import Task
 from ..linear.columns import Columns
 from ..linear.design import Design, Terms
@@ -21,49 +25,91 @@ from .kernel import SarFit, fit_sar
 
 @dataclass(frozen=True, kw_only=True)
 class SarClassFits(LinearFit[SarFormula]):
+    """`added_lags` says whether the data called for lags that were not asked for."""
+
     by_class: tuple[SarFit, ...]
+    added_lags: bool = False
+
+    @override
+    def variances_by_area(self, columns: Columns, labels: Ints, areas: Areas) -> Floats:
+        return np.array([np.maximum(fit.std_errors**2 + np.diag(fit.area_excess), 0) for fit in self.by_class])
 
 
-def fit_classes(task: Task, link: Link, method: str, progress: Progress) -> SarClassFits:
-    target, terms, known = task.target, Terms(task.fields), task.is_labelled
-    order, weights = task.predictors.graph
-    training = task.predictors[known]
-    design = Design.learn(terms, training, scale=task.options.scale)
-    columns = Columns.of(design.matrix(training), terms, rounding_shares(training.values), drop_collinear=True)
-    matrix = design.matrix(task.predictors)[order][:, columns.kept]
-    fitting, predicting = steps(progress, 9, 1)
-    fits = []
-    for label, step in in_turn(target.modelled, fitting):
-        outcome = np.where(known, target.codes == label, np.nan)
-        fit = fit_sar(matrix, outcome[order], weights, link=link, method=method, seed=task.options.seed, progress=step)
-        fit = _with_dropped_terms(fit, columns, len(terms.names))
-        fits.append(_with_separation_named(fit, columns, terms, outcome[known] == 1, lambda _: progress(0)))
-    formula = SarFormula(
-        class_count=len(target.labels),
-        modelled=target.modelled,
-        design=design,
-        coefficients=np.array([fit.coefficients for fit in fits]),
-        rho=np.array([fit.rho for fit in fits]),
-        link=link,
-    )
-    logs = formula.log_chances(task.predictors, predicting)
-    estimates = tuple(
-        _estimate(fit, target.codes[known] == label, logs[label, known], len(columns.kept) + 1)
-        for label, fit in zip(target.modelled, fits)
-    )
-    warnings = [
-        f"For the class '{target.labels[label]}': {warning}" if len(fits) > 1 else warning
-        for label, fit in zip(target.modelled, fits)
-        for warning in fit.warnings
-    ]
-    return SarClassFits(
-        formula=formula,
-        estimates=estimates,
-        inflation=columns.inflation,
-        warnings=(*columns.warnings, *warnings),
-        prediction=Prediction.of_logs(logs),
-        by_class=tuple(fits),
-    )
+class SarProblem:
+    """A task's design for these fields, in the order of its graph."""
+
+    def __init__(self, task: Task, fields: Fields, link: Link) -> None:
+        self.task, self.terms, self.link = task, Terms(fields), link
+        training = task.predictors[task.is_labelled]
+        self.design = Design.learn(self.terms, training, scale=task.options.scale)
+        rounding = rounding_shares(training.values)
+        self.columns = Columns.of(self.design.matrix(training), self.terms, rounding, drop_collinear=True)
+
+    def solve(self, method: str, progress: Progress) -> list[SarFit]:
+        """A fit for each modelled class."""
+        task, (order, weights) = self.task, self.task.predictors.graph
+        matrix, area = self.design.matrix(task.predictors)[order][:, self.columns.kept], _areas_of_all(task)
+        fits = []
+        for label, step in in_turn(task.target.modelled, progress):
+            fit = fit_sar(
+                matrix,
+                np.where(task.is_labelled, task.target.codes == label, np.nan)[order],
+                weights,
+                link=self.link,
+                method=method,
+                area=None if area is None else area[order],
+                seed=task.options.seed,
+                progress=step,
+            )
+            fits.append(_with_dropped_terms(fit, self.columns, len(self.terms.names)))
+        return fits
+
+    def finish(self, solved: list[SarFit], use_labels: bool, progress: Progress) -> SarClassFits:
+        """With the formula, and its prediction for every feature."""
+        target, known, columns = self.task.target, self.task.is_labelled, self.columns
+        outcomes = [target.codes[known] == label for label in target.modelled]
+        fits = [
+            _with_separation_named(fit, columns, self.terms, outcome, lambda _: progress(0))
+            for fit, outcome in zip(solved, outcomes)
+        ]
+        formula = SarFormula(
+            class_count=len(target.labels),
+            modelled=target.modelled,
+            design=self.design,
+            coefficients=np.array([fit.coefficients for fit in fits]),
+            rho=np.array([fit.rho for fit in fits]),
+            link=self.link,
+            use_labels=use_labels,
+        )
+        logs = formula.log_chances(self.task.predictors.knowing(target.as_numbers), progress)
+        estimates = tuple(
+            _estimate(fit, outcome, logs[label, known], len(columns.kept) + 1)
+            for label, fit, outcome in zip(target.modelled, fits, outcomes)
+        )
+        warnings = [
+            f"For the class '{target.labels[label]}': {warning}" if len(fits) > 1 else warning
+            for label, fit in zip(target.modelled, fits)
+            for warning in fit.warnings
+        ]
+        return SarClassFits(
+            formula=formula,
+            estimates=estimates,
+            inflation=columns.inflation,
+            warnings=(*columns.warnings, *warnings),
+            prediction=Prediction.of_logs(logs),
+            by_class=tuple(fits),
+        )
+
+
+def _areas_of_all(task: Task) -> Ints | None:
+    """An unlabelled feature is in the area of the nearest labelled one. A fold needs no errors, and so no areas."""
+    known = task.is_labelled
+    areas = None if task.is_fold else Areas.of(task, known)
+    if areas is None or known.all():
+        return None if areas is None else areas.area
+    points, area = np.nan_to_num(task.locations.points), np.empty(len(known), dtype=np.intp)
+    area[known], area[~known] = areas.area, areas.area[cKDTree(points[known]).query(points[~known])[1]]
+    return area
 
 
 def _with_dropped_terms(fit: SarFit, columns: Columns, count: int) -> SarFit:
@@ -71,7 +117,9 @@ def _with_dropped_terms(fit: SarFit, columns: Columns, count: int) -> SarFit:
     coefficients, std_errors, draws = np.zeros(count), np.full(count, np.nan), np.zeros((len(fit.draws), count + 1))
     coefficients[columns.kept], std_errors[columns.kept] = fit.coefficients, fit.std_errors
     draws[:, np.append(columns.kept, count)] = fit.draws
-    return replace(fit, coefficients=coefficients, std_errors=std_errors, draws=draws)
+    excess = np.zeros((count, count))
+    excess[np.ix_(columns.kept, columns.kept)] = fit.area_excess
+    return replace(fit, coefficients=coefficients, std_errors=std_errors, area_excess=excess, draws=draws)
 
 
 def _with_separation_named(fit: SarFit, columns: Columns, terms: Terms, is_class: Flags, progress: Progress) -> SarFit:

@@ -19,6 +19,11 @@ from .effects import effects_table
 from .fitting import SarClassFits
 from .kernel import SarFit
 
+_WHY_LAGS = (
+    "The neighbours' averages of the fields were added, so that a smooth cause that is not among them is not taken for "
+    "a spillover."
+)
+
 
 def sar_explanation(result: Trained[SarClassFits], progress: Progress) -> Explanation:
     formula, fits = result.fit.formula, result.fit.by_class
@@ -31,10 +36,10 @@ def sar_explanation(result: Trained[SarClassFits], progress: Progress) -> Explan
     return replace(
         shared,
         leading=lambda: (*_dependence_blocks(result), *_effects_blocks(effects(), result.task.options.scale)),
-        finding=_dependence_sentence(fits),
+        finding=f"{_dependence_sentence(fits)} {_WHY_LAGS}" if result.fit.added_lags else _dependence_sentence(fits),
         aside="",
-        why_errors_cluster="A SAR model expects errors that cluster, since it predicts from the fields alone, and its "
-        "intervals allow for them.",
+        why_errors_cluster="A SAR model expects errors that cluster, since it predicts labelled features from the "
+        "fields alone, and its intervals allow for them.",
         figures={"Rho": f"{largest.rho:.3f}"} if len(fits) == 1 else {},
         tables={**shared.tables, "effects": effects},
         outputs={

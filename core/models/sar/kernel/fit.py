@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ....base.arrays import Floats, as_columns
+from ....base.arrays import Floats, Ints, as_columns
 from ....base.errors import InputError, counted
 from ....base.progress import Progress, part, silent, slices
+from ....learn.checking.areas import jackknife_covariance
 from .inputs import checked_outcome, checked_weights
 from .links import link_named
 from .posterior import Posterior
@@ -34,6 +35,7 @@ class SarFit:
     rho_high: float
     coefficients: Floats
     std_errors: Floats
+    area_excess: Floats  # the coefficients' covariance by a jackknife over areas, less what the model expects
     draws: Floats  # from the posterior: the coefficients, then rho
     rho_grid: Floats
     rho_density: Floats
@@ -49,12 +51,14 @@ def fit_sar(
     *,
     link: str = "logit",
     method: str = "auto",
+    area: Ints | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> SarFit:
     """Fit y* = rho W y* + X b + e, where the outcome is 1 if y* > 0, else 0, and NaN where it is unknown.
 
     The weights are row-standardised. The estimates are a little more precise if neighbours are near in the rows' order.
+    `area` has each feature's part of the map.
     """
     errors = link_named(link)
     if method not in ("auto", "full", "fast"):
@@ -74,12 +78,9 @@ def fit_sar(
     whitened = columns @ whitening
     progress(0.02)
     state = Propagation(whitened, labels, matrix, errors, probe_count, seed)
-    if full:
-        mode = climb(state, 0.1, part(progress, 0.02, 0.5))
-        points = profile(state, mode, 0.05, part(progress, 0.5, 1.0))
-    else:
-        mode = climb(state, 0.3, part(progress, 0.02, 1.0))
-        points = [mode]
+    mode = climb(state, 0.1 if full else 0.3, part(progress, 0.02, 0.5 if full else 1.0))
+    excess = np.zeros_like(whitening) if area is None else whitening @ _area_excess(state, area) @ whitening.T
+    points = profile(state, mode, 0.05, part(progress, 0.5, 1.0)) if full else [mode]
 
     posterior = Posterior(points, mode, whitening)
     low, rho, high = posterior.quantiles(np.array([0.025, 0.5, 0.975]))
@@ -95,6 +96,7 @@ def fit_sar(
         rho_high=float(high),
         coefficients=posterior.coefficients(np.array([rho]))[0],
         std_errors=deviations[:-1],
+        area_excess=excess,
         draws=posterior.draws(DRAWS, np.random.default_rng([seed, 1])),
         rho_grid=posterior.grid,
         rho_density=posterior.density(),
@@ -102,6 +104,12 @@ def fit_sar(
         converged=converged,
         warnings=tuple(_warnings(mode, labels, converged=converged, separated=separated)),
     )
+
+
+def _area_excess(state: Propagation, area: Ints) -> Floats:
+    scores, informations = state.by_area(area)
+    prior = prior_precision(state) * np.eye(scores.shape[1])
+    return jackknife_covariance(scores, informations + prior / len(scores)) - np.linalg.inv(informations.sum(0) + prior)
 
 
 def _whitening(design: Floats, progress: Progress) -> Floats:

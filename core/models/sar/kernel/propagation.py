@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ....base.arrays import Floats
+from ....base.arrays import Floats, Ints
 from .links import Link
 from .precision import Precision
 from .sites import Cavities, Sites, cavities, matched_sites
@@ -54,6 +54,8 @@ class Propagation:
         self.lagged_samples: Floats = np.zeros_like(self.samples)
         self.echoes: Floats = np.zeros_like(self.samples)
         self.reach: Floats = np.zeros(rows, dtype=np.float32)
+        # Each latent value's variance in two parts: given all the others, and from the doubt about them.
+        self.variances = np.zeros((2, rows))
 
     @property
     def rho(self) -> float:
@@ -83,6 +85,21 @@ class Propagation:
         )
         score[-1] += trace
         return Derivatives(score, information, noise)
+
+    def absorb_labels(self, share: float, tick: Tick) -> None:
+        """A sweep at fixed parameters, which needs no derivatives."""
+        self._match_sites(share, tick)
+        self._sample(self._settle(tick), tick)
+
+    def by_area(self, area: Ints) -> tuple[Floats, Floats]:
+        """Each area's part of the coefficients' score and information, with rho held."""
+        z_change, u_change = self.responses[:, :-1], self.design + self.rho * self.lagged_responses[:, :-1]
+        z_force, u_force = Precision(self.weights, self.squared, self.rho, self.sites).forces(z_change, u_change)
+        z_slope, u_slope = self.sites.slopes(self.latent, self._predictor())
+        members = [area == number for number in np.unique(area)]
+        scores = [z_slope[rows] @ z_change[rows] + u_slope[rows] @ u_change[rows] for rows in members]
+        bends = [z_change[rows].T @ z_force[rows] + u_change[rows].T @ u_force[rows] for rows in members]
+        return np.array(scores), -np.array(bends)
 
     def _lag(self, values: Floats) -> Floats:
         return np.asarray(self.weights @ values.astype(np.float32, copy=False))
@@ -134,9 +151,10 @@ class Propagation:
         # The step to each value's mean given all the others. The variance about that mean needs no sampling.
         step = precision.gather(z_force, u_force) / precision.diagonal
         expected = self.samples + step
+        self.variances = np.array([1 / precision.diagonal[:, 0], row_products(expected, expected)])
         self.cavities = cavities(
             self.sites,
-            1 / precision.diagonal[:, 0] + row_products(expected, expected),
+            self.variances.sum(axis=0),
             rho * row_products(expected, lagged),
             rho**2 * row_products(lagged, lagged),
         )

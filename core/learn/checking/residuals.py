@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..base.arrays import inverse_order
-from ..base.progress import Progress
-from ..data.categories import Label
-from ..data.sites import spatial_order
-from ..explore.moran import GlobalMoran, global_moran
-from ..weights.build import weights_by_rule
-from ..weights.spec import Neighbours
-from .classes.prediction import Prediction
-from .task import Task
+from ...base.arrays import inverse_order
+from ...base.progress import Progress
+from ...data.categories import Label
+from ...data.sites import spatial_order
+from ...explore.moran.index import GlobalMoran, global_moran
+from ...weights.build import weights_by_rule
+from ...weights.spec import Neighbours
+from ..classes.prediction import Prediction
+from ..task import Task
 
 _MORAN_ROWS = 100_000
 

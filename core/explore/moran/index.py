@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse, special
 
-from ..base import limits
-from ..base.arrays import Floats, Ints
-from ..base.errors import InputError, counted
-from ..base.progress import Progress, silent, steps
-from ..base.threads import single_threaded_algebra
-from ..data.features import frame_names, named_columns
-from ..data.locations import LocationsLike
-from ..data.scaling import check_variation, standardised
-from ..weights.build import NeighboursLike, build_weights
-from ..weights.graph import Weights
+from ...base import limits
+from ...base.arrays import Flags, Floats, Ints
+from ...base.errors import InputError, counted
+from ...base.progress import Progress, silent, steps
+from ...base.threads import single_threaded_algebra
+from ...data.features import frame_names, named_columns
+from ...data.locations import LocationsLike
+from ...data.scaling import check_variation, standardised
+from ...weights.build import NeighboursLike, build_weights
+from ...weights.graph import Weights
+from ..rates import Rates
+from ..significance import fdr_cutoff
 from .permutation import lag_p_values
-from .rates import Rates
-from .significance import fdr_cutoff
 
 type Correction = Literal["fdr", "none"]
 CORRECTIONS: tuple[Correction, ...] = get_args(Correction.__value__)
@@ -57,8 +57,9 @@ class LocalMoran:
     neighbours: str
     warnings: tuple[str, ...]
 
-    def counts(self) -> dict[str, int]:
-        return dict(zip(LISA_CLASSES, np.bincount(self.lisa + 1, minlength=6)[1:].tolist()))
+    def counts(self, *, corrected: bool = True) -> dict[str, int]:
+        lisa = self.lisa if corrected else _classes(self.standardised, self.lag, self.p_value <= self.significance)
+        return dict(zip(LISA_CLASSES, np.bincount(lisa + 1, minlength=6)[1:].tolist()))
 
 
 def global_moran(values: Floats, weights: Weights) -> list[GlobalMoran]:
@@ -119,7 +120,7 @@ def local_moran(
         name: The field's name; by default a series's or a data frame's own.
         population: Each feature's population, above zero. The values are then counts of cases, and are mapped as
             rates that allow for chance in small populations.
-        permutations: The draws for every feature. The most extreme get more, until the correction can judge them.
+        permutations: The least draws for a feature whose neighbours count unequally. Other p-values are exact.
         significance: The level of the test; with the correction, the share of the findings that may be false.
         correction: For the many tests, "fdr" to control the false discovery rate, or "none".
         seed: The same input and seed give the same result.
@@ -141,11 +142,10 @@ def local_moran(
     lag = weights.lag(z)
     p_value = lag_p_values(z, lag, weights, permutations, significance, seed, testing)
     cutoff = fdr_cutoff(p_value[~weights.is_island], significance) if correction == "fdr" else significance
-    quadrant = np.where(z > 0, np.where(lag > 0, 0, 2), np.where(lag > 0, 3, 1))
     return LocalMoran(
         local_i=z * lag,
         p_value=p_value,
-        lisa=np.where(weights.is_island, -1, np.where(p_value <= cutoff, quadrant, LISA_CLASSES.index("NS"))),
+        lisa=_classes(z, lag, p_value <= cutoff),
         cutoff=cutoff,
         overall=global_moran(table, weights)[0],
         standardised=z,
@@ -157,6 +157,11 @@ def local_moran(
         neighbours=str(weights),
         warnings=warnings + weights.warnings,
     )
+
+
+def _classes(z: Floats, lag: Floats, is_significant: Flags) -> Ints:
+    quadrant = np.where(z > 0, np.where(lag > 0, 0, 2), np.where(lag > 0, 3, 1))
+    return np.where(np.isnan(lag), -1, np.where(is_significant, quadrant, LISA_CLASSES.index("NS")))
 
 
 def _one_column(values: ArrayLike, name: str | None) -> tuple[Floats, str]:

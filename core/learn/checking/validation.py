@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..base.arrays import Flags, Ints
-from ..base.errors import InputError, counted
-from ..base.progress import Progress, part, side_by_side, steps
-from .classes.prediction import Prediction
-from .classes.scores import Scores
-from .fit import THREADED_FROM, Fit, Fitting
+from ...base.arrays import Flags, Ints
+from ...base.errors import InputError, counted
+from ...base.progress import Progress, in_turn, part, side_by_side, steps
+from ..classes.prediction import Prediction
+from ..classes.scores import Scores
+from ..fit import THREADED_FROM, Fitting, predicted_by
+from ..options import Scheme
+from ..task import Task
 from .folds import assign_folds, held_out_rows, scheme_for
-from .options import Scheme
-from .task import Task
 
 _CELLS_AT_ONCE = 50_000_000
 
@@ -29,6 +29,7 @@ class Validation:
 
     scheme: Scheme
     fold: Ints
+    scored: Flags
     model: Scores
     rivals: dict[str, Scores]
     commonest: Scores
@@ -39,12 +40,18 @@ class Validation:
         """The class predicted while each feature was held out; -1 if it never was."""
         label = np.full(len(self.fold), -1)
         if self.scheme != "none":
-            label[self.fold >= 0] = self.model.prediction.label
+            label[self.scored] = self.model.prediction.label
         return label
 
 
-def predicted_by(fit: Fit, task: Task, rows: Flags) -> Prediction:
-    return fit.prediction[rows] if fit.prediction else fit.formula.predict(task.predictors, rows)
+def schemes_to_report(task: Task) -> list[Scheme]:
+    """The one that a report leads with comes first: that for the features to predict, if there are any."""
+    asked = task.options.validation
+    if asked == "none" or not task.options.diagnose or (asked != "matched" and task.is_labelled.all()):
+        return [asked]
+    if scheme_for(task, "blocks") != "blocks":
+        return [asked]
+    return list(dict.fromkeys(["matched", "blocks", asked]))
 
 
 def training_scores(task: Task, trained: Prediction, rivals: Mapping[str, Fitting], progress: Progress) -> Validation:
@@ -54,17 +61,32 @@ def training_scores(task: Task, trained: Prediction, rivals: Mapping[str, Fittin
         title: target.scores(predicted_by(rival(task, progress), task, rows), rows) for title, rival in rivals.items()
     }
     commonest = target.scores(target.guess(int(rows.sum())), rows)
-    return Validation("none", np.full(len(rows), -1), target.scores(trained[rows], rows), theirs, commonest, ())
+    return Validation("none", np.full(len(rows), -1), rows, target.scores(trained[rows], rows), theirs, commonest, ())
 
 
-def validate(task: Task, fitting: Fitting, rivals: Mapping[str, Fitting], width: int, progress: Progress) -> Validation:
-    """Refit fold by fold. `width` is that of a fit."""
-    target, scheme = task.target, scheme_for(task)
-    fold = _folds(task, scheme)
-    scored, held_out = fold >= 0, held_out_rows(fold)
-    threads = min(5, _CELLS_AT_ONCE // (len(fold) * (width + 20))) if len(fold) >= THREADED_FROM else 1
+def validate(
+    task: Task, fitting: Fitting, rivals: Mapping[str, Fitting], width: int, progress: Progress
+) -> list[Validation]:
+    """By each of the `schemes_to_report`. The rivals are scored by the first alone. `width` is that of a fit."""
+    count, done = len(task.predictors), list[Validation]()
+    threads = min(5, _CELLS_AT_ONCE // (count * (width + 20))) if count >= THREADED_FROM else 1
+    for asked, step in in_turn(schemes_to_report(task), progress):
+        scheme = scheme_for(task, asked)
+        fold = _folds(task, scheme)
+        found = next((earlier for earlier in done if np.array_equal(earlier.fold, fold)), None)
+        found = found or _on_folds(task, fold, fitting, {} if done else rivals, threads, step)
+        if scheme != asked:
+            note = "The features have no distinct locations, so random folds stand in for spatial ones."
+            found = replace(found, warnings=(note, *found.warnings))
+        done.append(replace(found, scheme=scheme))
+    return done
+
+
+def _on_folds(
+    task: Task, fold: Ints, fitting: Fitting, rivals: Mapping[str, Fitting], threads: int, progress: Progress
+) -> Validation:
+    target, scored, held_out = task.target, fold >= 0, held_out_rows(fold)
     own_step, *rival_steps = steps(progress, 3, *[1] * len(rivals))
-
     prediction, unconverged = _cross_predict(task, fitting, held_out, threads, own_step)
     theirs = {
         title: target.scores(_cross_predict(task, rival, held_out, threads, step)[0], scored)
@@ -72,14 +94,10 @@ def validate(task: Task, fitting: Fitting, rivals: Mapping[str, Fitting], width:
     }
     # The commonest overall: that of each fold's training rows is, under blocks, a worse guess that flatters the model.
     commonest = target.scores(target.guess(int(scored.sum())), scored)
-
-    warnings = []
-    if scheme != task.options.validation:
-        warnings.append("The features have no distinct locations, so random folds stand in for spatial blocks.")
-    warnings += target.fold_warnings(held_out)
+    warnings = list(target.fold_warnings(held_out))
     if unconverged:
         warnings.append(f"The fit did not converge in {counted(unconverged, 'fold')}, so the scores are rough.")
-    return Validation(scheme, fold, target.scores(prediction, scored), theirs, commonest, tuple(warnings))
+    return Validation("random", fold, scored, target.scores(prediction, scored), theirs, commonest, tuple(warnings))
 
 
 def _folds(task: Task, scheme: Scheme) -> Ints:

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from ..report.blocks import Axes, Block, Plot, Report, Section, Table, p_text, percent, shown
-from ..report.drawing import clipped, dots, side_legend, some_rows
-from ..report.palette import GREY, INK, LISA, LISA_WORDS
-from .moran import LISA_CLASSES, GlobalMoran, LocalMoran
+from ...report.blocks import Axes, Block, Plot, Report, Section, Table, p_text, percent, shown
+from ...report.drawing import clipped, dots, side_legend, some_rows
+from ...report.palette import GREY, INK, LISA, LISA_WORDS
+from .index import LISA_CLASSES, GlobalMoran, LocalMoran
 
 
 def moran_report(result: LocalMoran) -> Report:
@@ -27,16 +27,25 @@ def moran_report(result: LocalMoran) -> Report:
         f"{counts['HL'] + counts['LH']:,} "
         f"differ from their surroundings, {control} {result.significance * 100:g}%."
     )
+    uncorrected = result.counts(corrected=False)
+    if result.correction == "fdr":
+        opening += (
+            f" Uncorrected, {uncorrected['HH']:,} would be in hot spots and "
+            f"{uncorrected['LL']:,} in cold spots, some of them by chance."
+        )
 
     def body() -> Iterator[Block]:
         compared = f"Each feature is compared with {result.neighbours}."
         if result.is_rate:
             compared += " Rates are standardised by population, so that chance in a small one counts for less."
         yield Section("Clusters and outliers", compared)
-        rows = [[name, LISA_WORDS[name], count, percent(count / len(result.lisa))] for name, count in counts.items()]
+        rows = [
+            [name, LISA_WORDS[name], count, percent(count / len(result.lisa)), uncorrected[name]]
+            for name, count in counts.items()
+        ]
         passing = f"A feature is significant where its two-sided p-value is {shown(result.cutoff)} or less."
         yield Table(
-            ["Code", "Meaning", "Features", "Share"],
+            ["Code", "Meaning", "Features", "Share", "Without correction"],
             rows,
             passing if result.cutoff else "No p-value passes the correction.",
         )
