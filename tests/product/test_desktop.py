@@ -24,6 +24,8 @@ def test_a_newcomers_tour(tmp_path):
         ):
             if parameter.type() in ("number", "enum", "boolean"):
                 assert values[parameter.name()] == parameter.defaultValue(), (name, parameter.name())
+            elif parameter.type() == "field":
+                assert not values[parameter.name()], (name, parameter.name())
             elif parameter.isDestination():
                 assert bool(values.get(parameter.name())) == (parameter.name() in ("OUTPUT", "REPORT"))
     assert seen["left behind"] == []
