@@ -98,8 +98,8 @@ class KMeansCluster(Algorithm):
 
     @override
     def run_on(self, call: Call) -> dict[str, Any]:
-        from ..core.cluster.kmeans import K_METHODS, kmeans_cluster
-        from ..core.cluster.kmeans_report import kmeans_report
+        from ..core.cluster.kmeans.clustering import K_METHODS, kmeans_cluster
+        from ..core.cluster.kmeans.report import kmeans_report
         from ..core.data.transforms import TRANSFORMS
         from .read import reading
         from .style import styles

@@ -1,6 +1,6 @@
 # The public names. Each is repeated after `as`, which is how a stub exports it.
 from .base.errors import InputError as InputError
-from .cluster.kmeans import kmeans_cluster as kmeans_cluster
+from .cluster.kmeans.clustering import kmeans_cluster as kmeans_cluster
 from .cluster.model import ClusterModel as ClusterModel
 from .cluster.model import apply_clusters as apply_clusters
 from .cluster.regions import spatial_regions as spatial_regions

@@ -14,16 +14,16 @@ from numpy.typing import ArrayLike
 from .base.arrays import Array, Floats, Ints
 from .base.errors import InputError
 from .base.libraries import require
-from .cluster.kmeans import kmeans_cluster
-from .cluster.kmeans_report import kmeans_report
+from .cluster.kmeans.clustering import kmeans_cluster
+from .cluster.kmeans.report import kmeans_report
 from .cluster.model import Assigned, apply_clusters
-from .data.categories import Categories, read_categories
+from .data.categories import Categories, Labels, read_categories
 from .data.features import Features, frame_names, matched_columns, named_columns
 from .data.locations import Locations, LocationsLike
 from .data.transforms import TransformName
 from .learn.applying.apply import apply_classifier
 from .learn.classes.prediction import Prediction
-from .learn.options import Balance, Labels, SharedOptions
+from .learn.options import Balance, SharedOptions
 from .learn.report import training_report
 from .learn.training import Trained
 from .models.logistic.regression import PenaltyName, SolverName, logistic_regression

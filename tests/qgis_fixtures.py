@@ -1,6 +1,7 @@
 """The fixtures of every test that runs in QGIS."""
 
 import pytest
+from osgeo import ogr
 from qgis.core import QgsProject
 
 import spatial_learn
@@ -14,6 +15,7 @@ def provider(qgis_app, qgis_processing):
 
 @pytest.fixture(autouse=True)
 def empty_project():
+    ogr.SetNonLinearGeometriesEnabledFlag(True)  # pyogrio, which the core's tests use, turns it off for the process
     yield
     QgsProject.instance().clear()
 

@@ -42,6 +42,7 @@ PARAMETERS = {
 }
 assert set(PARAMETERS) == {algorithm.ID for algorithm in ALGORITHMS}
 WITHOUT_LOCATION = {"logisticregression", "kmeanscluster"}
+WITH_GAPS = {"spatiallag"}
 WITHOUT_FIELDS = {"spatiallof", "buildweights"}
 
 

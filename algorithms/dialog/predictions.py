@@ -44,4 +44,6 @@ def prediction_style(call: Call, model: Model[Any], columns: Sequence[Column]) -
 
 
 def score_outputs(scores: Scores) -> dict[str, float]:
-    return {"ACCURACY": scores.accuracy, "BALANCED_ACCURACY": scores.balanced_accuracy, "AUC": scores.auc}
+    """There is no AUC where the features all have one class."""
+    auc = {} if np.isnan(scores.auc) else {"AUC": scores.auc}
+    return {"ACCURACY": scores.accuracy, "BALANCED_ACCURACY": scores.balanced_accuracy, **auc}

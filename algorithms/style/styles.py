@@ -16,11 +16,15 @@ from qgis.core import (
     QgsFillSymbol,
     QgsLineSymbol,
     QgsMarkerSymbol,
+    QgsProperty,
     QgsRendererCategory,
     QgsRuleBasedRenderer,
     QgsSymbol,
+    QgsSymbolLayer,
     QgsWkbTypes,
 )
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QColor
 
 from ...core.base import limits
 from ...core.base.arrays import Array
@@ -147,29 +151,36 @@ def rules_on(column: Mapped, entries: Sequence[Entry]) -> Style:
 
 
 def marking_unfamiliar(style: Style, column: Mapped) -> Style:
-    """A ring or hatching over the features that this column flags, if there are any."""
+    """The features that this column flags, if there are any, keep their colours and get a dark edge, on top."""
 
     def renderer(names: Mapping[str, str], wkb_type: Qgis.WkbType, count: int) -> QgsFeatureRenderer:
         found = QgsRuleBasedRenderer.convertFromRenderer(style(names, wkb_type, count))
-        expression = f"{QgsExpression.quotedColumnRef(names[column.name])} = 1"
-        rule = QgsRuleBasedRenderer.Rule(_mark(wkb_type), 0, 0, expression, tr("Unfamiliar: trust it less"))
+        flag, cases = QgsExpression.quotedColumnRef(names[column.name]), []
+        for rule in found.rootRule().children():
+            if not rule.isElse():
+                cases += [
+                    "WHEN",
+                    rule.filterExpression(),
+                    "THEN",
+                    QgsExpression.quotedString(rule.symbol().color().name()),
+                ]
+                rule.setFilterExpression(f"({rule.filterExpression()}) AND {flag} IS NOT 1")
+        symbol = _symbol(Entry(None, "", "#FFFFFF", 4), wkb_type, count)
+        layer, colour = symbol.symbolLayer(0), QgsProperty.fromExpression(" ".join(["CASE", *cases, "END"]))
+        if QgsWkbTypes.geometryType(wkb_type) == Qgis.GeometryType.Line:
+            layer.setColor(QColor(palette.INK))
+            layer.setPenStyle(Qt.PenStyle.DotLine)
+            layer.setDataDefinedProperty(QgsSymbolLayer.Property.StrokeColor, colour)
+        else:
+            layer.setStrokeColor(QColor(palette.INK))
+            layer.setStrokeStyle(Qt.PenStyle.SolidLine)
+            layer.setStrokeWidth(0.5)
+            layer.setDataDefinedProperty(QgsSymbolLayer.Property.FillColor, colour)
+        rule = QgsRuleBasedRenderer.Rule(symbol, 0, 0, f"{flag} = 1", tr("Unfamiliar: trust it less"))
         found.rootRule().appendChild(rule.clone())
         return found
 
     return renderer if column.values.any() else style
-
-
-def _mark(wkb_type: Qgis.WkbType) -> QgsSymbol:
-    geometry = QgsWkbTypes.geometryType(wkb_type)
-    if geometry == Qgis.GeometryType.Polygon:
-        symbol = QgsFillSymbol.createSimple({"color": palette.INK, "style": "b_diagonal", "outline_color": palette.INK})
-    elif geometry == Qgis.GeometryType.Line:
-        symbol = QgsLineSymbol.createSimple({"line_color": palette.INK, "line_style": "dot", "line_width": "0.5"})
-    else:
-        ring = {"color": "0,0,0,0", "outline_color": palette.INK, "outline_width": "0.3", "size": "3"}
-        symbol = QgsMarkerSymbol.createSimple(ring)
-    symbol.symbolLayer(0).setRenderingPass(4)
-    return symbol
 
 
 def _symbol(entry: Entry, wkb_type: Qgis.WkbType, count: int) -> QgsSymbol:

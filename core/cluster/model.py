@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from ..base.arrays import Flags, Floats, Ints
 from ..base.errors import InputError
 from ..base.progress import Progress, in_threads, silent, slices
 from ..base.saved import Json, Saved, expect
+from ..data.categories import Labels
 from ..data.familiarity import Familiarity, unfamiliar_note
 from ..data.features import Features
 from ..data.reading.conventions import Conventions
@@ -73,7 +74,7 @@ def apply_clusters(
     values: ArrayLike,
     *,
     names: Sequence[str] | None = None,
-    categories: Mapping[str, Any] | None = None,
+    categories: Mapping[str, Labels] | None = None,
     trust_units: bool = False,
     progress: Progress = silent,
 ) -> Assigned:

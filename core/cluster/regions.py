@@ -19,7 +19,7 @@ from ..data.locations import LocationsLike
 from ..data.transforms import TransformName, Transforms
 from ..weights.build import NeighboursLike, build_weights
 from ..weights.spec import Neighbours
-from .kmeans import kmeans_cluster
+from .kmeans.clustering import kmeans_cluster
 from .partition import feature_links, partition
 from .profiles import Curve, Profiles, size_ranks, within_squares
 from .space import Space

@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base import limits
 from ..base.arrays import Array, Flags, Floats, Ints
@@ -51,6 +52,9 @@ class Categories:
         """With the features that have these labels unlabelled."""
         is_kept = np.array([*(label not in labels for label in self.labels), False])
         return replace(self, codes=np.where(is_kept[self.codes], self.codes, -1))[slice(None)]
+
+
+type Labels = ArrayLike | Sequence[Label | None] | Categories
 
 
 @dataclass(frozen=True)

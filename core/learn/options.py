@@ -8,16 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
-from numpy.typing import ArrayLike
-
 from ..base.errors import InputError, listing
-from ..data.categories import Categories, Label
+from ..data.categories import Label, Labels
 
 Balance = Literal["none", "random", "smote"]
 Scheme = Literal["blocks", "random", "holdout", "none", "matched"]
 BALANCES: tuple[Balance, ...] = get_args(Balance)
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
-type Labels = ArrayLike | Sequence[Label | None] | Categories
 
 
 @dataclass(frozen=True, kw_only=True)

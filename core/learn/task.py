@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Flags, Ints, row_hashes
 from ..base.errors import InputError, listing
 from ..base.progress import Progress
-from ..data.categories import CategoryField, read_categories
+from ..data.categories import CategoryField, Labels, read_categories
 from ..data.directions import check_directions, in_parts
 from ..data.features import frame_names, named_columns
 from ..data.locations import Locations, LocationsLike, as_locations
@@ -20,7 +20,7 @@ from ..data.scaling import constant_columns
 from ..weights.build import NeighboursLike, build_weights
 from .classes.balance import balanced_counts
 from .classes.target import Classes
-from .options import Labels, Options
+from .options import Options
 from .predictors import Fields, Predictors
 
 

@@ -111,7 +111,7 @@ def test_rows_that_are_left_out_keep_their_numbers(tmp_path):
     layer = memory_layer({"v": [1.0, 2, 4, 8], "w": [1.0, 2, None, 8]}, points([[0, 0], [1, 0], [3, 0], [7, 0]]))
     (tmp_path / "w.gal").write_text("4\n0 1\n1\n1 2\n0 2\n2 2\n1 3\n3 2\n2 0\n")
     output = run("spatiallag", layer, FIELDS=["w"], WEIGHTS=6, WEIGHTS_FILE=tmp_path / "w.gal")["OUTPUT"]
-    assert columns(output)["lag_w"] == [2, 1, None, 1]
+    assert columns(output)["lag_w"] == [2, 1, 5, 1]
 
     layer = memory_layer({"v": [1.0, 2, 4, 8]}, ["Point (0 0)", None, "Point (3 0)", "Point (7 0)"])
     path = run("buildweights", layer, K=1, OUTPUT=tmp_path / "w.mtx")["OUTPUT"]

@@ -28,7 +28,7 @@ OUTLIER_CASES = pytest.mark.parametrize(
     ],
 )
 def test_lof_equals_rs_on_tie_free_rows_and_stays_in_range(layer, case, k, tolerance):
-    expected, result = reference(f"lof_{case}"), run("spatiallof", data_path(layer), K=k)
+    expected, result = reference(f"lof_{case}"), run("spatiallof", data_path(layer), K=k, THRESHOLD=1.5)
     score, tie_free = numbers(result["OUTPUT"], "lof"), expected.tie_free == 1
     np.testing.assert_allclose(score[tie_free], expected.lof_sklearn[tie_free], rtol=0, atol=tolerance)
     assert (

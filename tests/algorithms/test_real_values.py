@@ -10,7 +10,7 @@ from qgis.core import (
     QgsVectorLayerJoinInfo,
 )
 from qgis_kit import Log, columns, run, saved
-from scene import COLUMNS, COUNT, WITHOUT_FIELDS, XY, answer, assert_same, each_algorithm, scene
+from scene import COLUMNS, COUNT, WITH_GAPS, WITHOUT_FIELDS, XY, answer, assert_same, each_algorithm, scene
 
 LEARNERS = ["slxclassify", "logisticregression", "sarclassify"]
 SAVERS = [*LEARNERS, "kmeanscluster"]
@@ -50,7 +50,9 @@ def test_no_data_codes_are_missing_and_counted(algorithm):
     log = Log()
     coded = scene(b=with_values(B, -666666666.0, -9999.0, -3.4e38, -1.7976931348623157e308, 12.5))
     assert_same(answer(algorithm, coded, log, NO_DATA="12.5"), answer(algorithm, scene(b=with_values(B, *[None] * 5))))
-    assert "code for no data (4 features)" in log and "5 of the 120" in log
+    assert (
+        "code for no data (4 features)" in log and ("5 such gaps" if algorithm in WITH_GAPS else "5 of the 120") in log
+    )
 
 
 def lags(layer, **options):
@@ -91,7 +93,9 @@ def test_a_selection_does_not_change_the_notation(algorithm):
 def test_nor_does_a_filter(tmp_path, kind):
     layer = QgsProject.instance().addMapLayer(scene(b=AS_TYPED, is_small=(SIZES < 1e6).astype(int)))
     if kind == "virtual":
-        layer = QgsVectorLayer(f"?layer_ref={layer.id()}:x&query=select * from x", "view", "virtual")
+        layer = QgsVectorLayer(
+            f"?layer_ref={layer.id()}:x&query=select * from x&geometry=geometry:point:32632", "view", "virtual"
+        )
     elif kind == "joined":
         join = QgsVectorLayerJoinInfo()
         join.setJoinLayer(layer)
@@ -174,7 +178,7 @@ def test_a_category_matches_however_its_number_is_written(algorithm, tmp_path):
 @each_learner
 def test_a_model_does_not_depend_on_where_north_is(algorithm, tmp_path):
     aspect = 10 * np.sin(XY[:, 1] / 300) + np.where(IS_UP, 4, -4)
-    options = {"DIRECTION_FIELDS": ["b"], "VALIDATION": 3}
+    options = {"DIRECTION_FIELDS": ["b"], "VALIDATION": 3, "AUTO_LAGS": False}
     around_north = answer(algorithm, scene(b=aspect % 360), MODEL=tmp_path / "model.json", **options)
     assert_same(around_north, answer(algorithm, scene(b=aspect + 135), **options), tolerance=1e-3)
     again = outputs(tmp_path / "model.json", scene(b=aspect))

@@ -18,6 +18,7 @@ from qgis_kit import Log, columns, memory_layer, opened, points, saved, selectio
 from scene import (
     COLUMNS,
     COUNT,
+    WITH_GAPS,
     WITHOUT_FIELDS,
     WITHOUT_LOCATION,
     XY,
@@ -159,7 +160,10 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_of_the_layer(tmp_path, algorithm, form):
     layer = FORMS[form](tmp_path)
-    assert_same(answer(algorithm, layer), clean_answer(algorithm), 1e-6)
+    # Apply Model would take a selection's neighbours from the whole layer.
+    is_selection = isinstance(layer, QgsProcessingFeatureSourceDefinition)
+    options = {"REFERENCE": scene()} if is_selection and algorithm == "applymodel" else {}
+    assert_same(answer(algorithm, layer, **options), clean_answer(algorithm), 1e-6)
     if form == "edits":
         layer.rollBack()
 
@@ -211,7 +215,7 @@ def assert_left_out(algorithm, layer, rows):
     assert f"{len(rows)} of the 120 features" in log
 
 
-@each_algorithm(but=WITHOUT_FIELDS)
+@each_algorithm(but=WITHOUT_FIELDS | WITH_GAPS)
 @pytest.mark.parametrize("gaps", [[None, float("nan"), float("inf")], ["NA", "", None]])
 def test_features_without_a_value_are_left_out_before_anything_is_computed(algorithm, gaps):
     values = COLUMNS["b"].tolist() if gaps[0] is None else list(map(str, COLUMNS["b"]))

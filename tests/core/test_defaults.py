@@ -7,7 +7,7 @@ from datasets import SAMPLES, data_path, reference
 from scipy import special
 
 from spatial_learn import core
-from spatial_learn.core.cluster.kmeans_report import kmeans_report
+from spatial_learn.core.cluster.kmeans.report import kmeans_report
 from spatial_learn.core.learn.report import training_report
 
 pyogrio = pytest.importorskip("pyogrio")
@@ -114,7 +114,7 @@ def test_points_beside_a_crowd_are_ordinary_and_lone_ones_are_not():
     random = np.random.default_rng(0)
     plain = random.uniform(0, 10_000, (1500, 2))
     plain = plain[np.hypot(*(plain - 8000).T) > 1200]
-    crowds = [np.full((60, 2), 2000), random.normal([5000, 3000], 30, (300, 2)), np.full((5, 2), [-900, 5000])]
+    crowds = [np.full((60, 2), 2000), random.normal([5000, 3000], 30, (300, 2)), np.full((5, 2), [-1500, 5000])]
     lone = [[8000, 8000], [12_000, 5000], [5000, -1500]]
     xy = np.vstack([plain, *crowds, lone]) + 500_000
     ours, by_score = core.spatial_lof(xy), core.spatial_lof(xy, threshold=1.5)
@@ -169,5 +169,5 @@ def test_matched_folds_lie_as_far_from_the_others_as_the_features_to_predict(hou
     fold = result.validation.fold
     held = [cKDTree(xy[~hidden & (fold != each)]).query(xy[fold == each])[0] for each in range(5)]
     ratio = np.median(np.concatenate(held)) / np.median(cKDTree(xy[~hidden]).query(xy[hidden])[0])
-    assert 0.6 < ratio < 1.6
+    assert 0.5 < ratio < 2  # patches come in halvings, and random folds would give 0.03 beyond
     assert "For the features to predict" in training_report(result).opening

@@ -18,7 +18,7 @@ def test_the_silhouette_and_the_centres_are_exact_on_a_small_layer():
         silhouette_score((values - values.mean(0)) / values.std(0), result.cluster)
     )
     np.testing.assert_allclose(
-        result.model.scaling.undo(result.model.centres),
+        result.model.space.scaling.undo(result.model.centres),
         [values[result.cluster == number].mean(0) for number in range(1, 7)],
     )
     assert (np.diff(result.profiles.sizes) <= 0).all()

@@ -161,5 +161,5 @@ def test_a_gain_too_small_to_matter_is_not_called_help():
         label, rows = ours.prediction.label.copy(), np.flatnonzero(ours.prediction.label == ours.truth)[:misses]
         label[rows] = 1 - label[rows]
         plain = replace(ours, prediction=replace(ours.prediction, label=label))
-        report = training_report(replace(result, validation=replace(result.validation, rivals={PLAIN: plain})))
+        report = training_report(replace(result, validations=(replace(result.validation, rivals={PLAIN: plain}),)))
         assert f"The neighbours {verdict}" in report.opening

@@ -130,5 +130,7 @@ def steps(seen, driver, folder):
     meuse = QgsProject.instance().mapLayersByName("meuse")[0]
     seen["after reloading"] = [
         len(driver.menu_actions()),
-        processing.run("spatiallearn:spatiallof", {"THRESHOLD": 1.5, "INPUT": meuse, "OUTPUT": "memory:"})["N_OUTLIERS"],
+        processing.run("spatiallearn:spatiallof", {"THRESHOLD": 1.5, "INPUT": meuse, "OUTPUT": "memory:"})[
+            "N_OUTLIERS"
+        ],
     ]

@@ -14,7 +14,7 @@ from ...base.errors import InputError, listing
 from ...base.progress import Progress, silent, steps
 from ...base.threads import single_threaded_algebra
 from ...cluster.model import ClusterModel
-from ...data.categories import Categories, Label, places_among, read_categories
+from ...data.categories import Categories, Label, Labels, places_among, read_categories
 from ...data.directions import part_names
 from ...data.familiarity import unfamiliar_note
 from ...data.features import Features
@@ -24,7 +24,6 @@ from ...weights.spec import Neighbours
 from ..classes.prediction import Prediction
 from ..classes.scores import Scores
 from ..model import Model
-from ..options import Labels
 from ..predictors import Fields, Predictors
 from .reference import Pool, place_among
 from .surroundings import surroundings

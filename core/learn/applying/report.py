@@ -37,23 +37,21 @@ def applied_report(result: Applied | Assigned, *, file: str = "", pool: str = "t
         did = f"The {model.formula.TITLE} model{named} predicted '{model.target}' for {shown(total)} features"
         compared = _fields_and_lags(result)
     counts = np.bincount(places, minlength=len(names))
-    sentences = [f"{did}; the commonest result is '{names[counts.argmax()]}' ({percent(counts.max() / total)})."]
     figures = {"Features": shown(total), "Unfamiliar": shown(unfamiliar)}
+    outcome = f"; the commonest result is '{names[counts.argmax()]}' ({percent(counts.max() / total)})"
+    if scores is not None:
+        outcome = f", and the {len(scores.truth):,} whose class is known with {in_words(scores)}"
+        figures |= score_figures(scores)
+    sentences = [f"{did}{outcome}."]
     if isinstance(result, Applied) and result.neighbours:
         sentences += [f"A feature's neighbours are {result.neighbours}, from {pool}.", result.adaptation]
-    if scores is not None:
-        sentences.append(
-            f"Among the {len(scores.truth):,} features whose class is known, it {in_words(scores)}. It is right for "
-            f"{percent(scores.accuracy)} of them."
-        )
-        figures |= score_figures(scores)
+    likeness = "Each is within the range of the training features"
+    if unfamiliar:
+        likeness = f"{share_of(unfamiliar, total)} are unlike any of the training features"
+    shifted = [row[0] for row in compared if abs(row[-1]) > _SHIFTED]
     sentences.append(
-        f"{share_of(unfamiliar, total)} are unlike anything that it was trained on."
-        if unfamiliar
-        else "Each is within the range of those that it was trained on."
+        f"{likeness}; on average they differ clearly from those in {listing(shifted)}." if shifted else f"{likeness}."
     )
-    if shifted := [row[0] for row in compared if abs(row[-1]) > _SHIFTED]:
-        sentences.append(f"On average they differ clearly from those in {listing(shifted)}.")
 
     def body() -> Iterator[Block]:
         yield Section("Results")

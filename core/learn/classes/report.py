@@ -28,8 +28,8 @@ def score_table(rivals: Mapping[str, Scores], heading: str = "Model") -> Table:
     return Table(
         [heading, "Balanced accuracy", "AUC", "Accuracy", "Log-loss"],
         rows,
-        "Balanced accuracy weighs every class alike. AUC is 0.5 for guessing and 1 for a perfect ranking. Log-loss "
-        "judges the probabilities: lower is better.",
+        "Balanced accuracy is the share of each class that is found, on average. AUC is 0.5 for guessing and 1 "
+        "for a perfect ranking. Log-loss judges the probabilities: lower is better.",
     )
 
 
@@ -48,11 +48,12 @@ def score_figures(scores: Scores, note: str = "") -> dict[str, str]:
 
 
 def in_words(scores: Scores) -> str:
-    """What follows "it" in a sentence."""
+    """What follows "with" in a sentence."""
     counts = np.bincount(scores.truth)
     return (
-        f"finds {percent(scores.balanced_accuracy)} of each class on average (balanced accuracy), where a guess finds "
-        f"{percent(1 / np.count_nonzero(counts))}"
+        f"a balanced accuracy of {percent(scores.balanced_accuracy)} (a guess gets "
+        f"{percent(1 / np.count_nonzero(counts))}) and an accuracy of {percent(scores.accuracy)} (always guessing the "
+        f"commonest class gets {percent(counts.max() / counts.sum())})"
     )
 
 

@@ -26,20 +26,15 @@ def headline(task: Task, validations: Sequence[Validation], cutoff: float | None
     positive = f"'{target.labels[target.positive]}'"
     if not beats_guessing(task, leading):
         yield "The model is no better than guessing, as far as these features can tell. Do not rely on it."
+    what = f"the {len(target.labels)} classes of '{target.name}'"
     if len(target.labels) == 2:
-        yield f"The model predicts whether '{target.name}' is {positive} (the positive class)."
-    else:
-        yield f"The model predicts the {len(target.labels)} classes of '{target.name}'."
+        what = f"whether '{target.name}' is {positive} (the positive class)"
     matched = "For new features among these" if task.is_labelled.all() else "For the features to predict"
-    yield (
-        f"{_WHERE.get(leading.scheme, matched)}, it {in_words(leading.model)}. It is right for "
-        f"{percent(leading.model.accuracy)} of them; always guessing the commonest class gets "
-        f"{percent(leading.commonest.accuracy)}."
-    )
+    yield f"{_WHERE.get(leading.scheme, matched)}, the model predicts {what} with {in_words(leading.model)}."
     if others:
         new_area = others[0].model
         yield (
-            f"In a new area it would find {percent(new_area.balanced_accuracy)} of each class, and be right for "
+            f"In a new area the balanced accuracy would be {percent(new_area.balanced_accuracy)}, and the accuracy "
             f"{percent(new_area.accuracy)}."
         )
     if cutoff is not None:

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from ...base.errors import InputError, listing
 from ...base.progress import Progress, silent, steps
 from ...cluster.model import ClusterModel
+from ...data.categories import Labels
 from ...data.locations import LocationsLike
 from ...learn.fit import Explanation
 from ...learn.model import Model
-from ...learn.options import Labels, Options, SharedOptions, with_shared_options
+from ...learn.options import Options, SharedOptions, with_shared_options
 from ...learn.task import Task, prepare
 from ...learn.training import Trained, train
 from ..linear.design import Terms

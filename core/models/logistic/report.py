@@ -132,6 +132,7 @@ def _draw_boundaries(axes: Axes, result: Trained[LogisticFit]) -> None:
     prediction = formula.predict(
         Predictors(grid, grid[:, :0], np.full((len(grid), task.predictors.codes.shape[1]), -1))
     )
+    prediction = prediction.cut_at(model.cutoff, task.target.positive)
     colours = require("matplotlib.colors", "reports").to_rgba_array(
         [category_colour(at) for at in range(len(model.classes))]
     )
@@ -147,6 +148,8 @@ def _draw_boundaries(axes: Axes, result: Trained[LogisticFit]) -> None:
     fitted = prediction.probabilities / formula.share_correction
     for label in np.unique(prediction.label)[1:].tolist():
         lead = fitted[:, label] - np.delete(fitted, label, axis=1).max(axis=1)
+        if model.cutoff is not None:
+            lead = prediction.probabilities[:, task.target.positive] - model.cutoff
         axes.contour(x, y, lead.reshape(x.shape), [0], colors=INK, linewidths=1)
     for label in np.unique(labels).tolist():
         dots(

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from ...base import limits
 from ...base.errors import InputError, listing
 from ...base.progress import Progress, silent, steps
+from ...data.categories import Labels
 from ...data.locations import LocationsLike
 from ...learn.fit import Explanation
-from ...learn.options import Labels, Options, SharedOptions, with_shared_options
+from ...learn.options import Options, SharedOptions, with_shared_options
 from ...learn.predictors import Fields
 from ...learn.task import Task, prepare
 from ...learn.training import Trained, train

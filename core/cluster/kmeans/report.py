@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..base.errors import counted, listing
-from ..report.blocks import Report, percent, shown
-from .kmeans import Clustering
-from .profiles_report import profile_blocks
+from ...base.errors import counted, listing
+from ...report.blocks import Report, percent, shown
+from ..profiles_report import profile_blocks
+from .clustering import Clustering
 from .starts import SILHOUETTE_ROWS
 
 
@@ -37,10 +37,7 @@ def _separation(result: Clustering) -> str:
     if result.n_clusters == 1:
         return ""
     if result.separate_groups == 1:
-        return (
-            "No real groups were found: the clusters are slices of one cloud, with no clear gaps between them. They "
-            "can still serve as a summary."
-        )
+        return "No real groups were found: the clusters are slices of one cloud, with no clear gaps between them."
     if result.separate_groups < result.n_clusters:
         return f"They make {result.separate_groups} real groups, within which they blend into each other."
     return (

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..base import limits
-from ..base.arrays import Floats, Ints, row_hashes
-from ..base.errors import InputError, counted
-from ..base.libraries import require
-from ..base.progress import Progress, in_threads, interruptibly, slices
-from ..base.threads import scikit_threads
-from .model import nearest_centres
+from ...base import limits
+from ...base.arrays import Floats, Ints, row_hashes
+from ...base.errors import InputError, counted
+from ...base.libraries import require
+from ...base.progress import Progress, in_threads, interruptibly, slices
+from ...base.threads import scikit_threads
+from ..model import nearest_centres
+from .moves import improved
 
 SAMPLE_ROWS = 10_000
 SILHOUETTE_ROWS = 5_000
-_SMALL_LAYER = 5_000
+_SMALL_LAYER, _CELLS_FOR_A_START = 5_000, 50_000
 _FINALISTS = 3
 
 
@@ -70,24 +71,14 @@ class Rows:
         ranked = (sorted(fits[run], key=lambda fit: fit.inertia_) for run in slices(len(jobs), len(batches)))
         return [[fit.cluster_centers_ for fit in best[:_FINALISTS]] for best in ranked]
 
-    def improved(self, candidates: list[Floats], moves: int, progress: Progress) -> list[Floats]:
-        """On a small layer, the best candidate after so many tries of moving one centre to another row and refitting.
-
-        Fresh starts there keep ending in poorer fits; on a large one they all end alike.
-        """
+    def improved(self, candidates: list[Floats], starts: int, progress: Progress) -> list[Floats]:
+        """On a small layer, the best candidate made better. On a large one the starts all end alike."""
         count = len(candidates[0])
-        if len(self.scaled) > _SMALL_LAYER or not 2 < count < self.distinct:
+        tries = min(starts * min(3 * (count - 2), 30), starts * _CELLS_FOR_A_START // (len(self.sample) * count))
+        is_hard = count * 200 > len(self.scaled) or count > 5  # a few large clusters are found by the starts alone
+        if len(self.scaled) > _SMALL_LAYER or count >= self.distinct or tries < starts or not is_hard:
             return candidates
-        best = min(candidates, key=self.wcss)
-        least, moves = self.wcss(best), moves * min(count - 2, 8) // 4 // (1 + self.sample.size * count // 30_000)
-        with scikit_threads(1):
-            for _ in slices(moves, 1, progress):
-                centres = best.copy()
-                centres[self.rng.integers(count)] = self.sample[self.rng.integers(len(self.sample))]
-                model = self.kmeans(count, init=centres, n_init=1, max_iter=self.max_iter).fit(self.sample)
-                if model.inertia_ < least * (1 - 1e-9):
-                    best, least = model.cluster_centers_, model.inertia_
-        return [best]
+        return [improved(self.sample, min(candidates, key=self.wcss), tries, self.rng, progress)]
 
     def settle(self, candidates: list[Floats], progress: Progress) -> tuple[Floats, int]:
         """Run the candidate that suits all the rows best to its end on all of them; and count the iterations."""

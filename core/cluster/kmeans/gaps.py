@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from ..base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints
 
 _NEAREST = 5
 _THINNER = 0.7

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Floats, Ints, inverse_order
-from ..base.errors import InputError, counted
-from ..base.progress import Progress, silent, steps
-from ..base.threads import single_threaded_algebra
-from ..data.categories import read_categories
-from ..data.familiarity import Familiarity
-from ..data.features import named_columns
-from ..data.scaling import check_variation
-from ..data.transforms import TransformName
-from .elbow import elbow
+from ...base.arrays import Array, Floats, Ints, inverse_order
+from ...base.errors import InputError, counted
+from ...base.progress import Progress, silent, steps
+from ...base.threads import single_threaded_algebra
+from ...data.categories import Labels, read_categories
+from ...data.familiarity import Familiarity
+from ...data.features import named_columns
+from ...data.scaling import check_variation
+from ...data.transforms import TransformName
+from ..elbow import elbow
+from ..model import ClusterModel, nearest_centres
+from ..profiles import Curve, KMethod, Profiles, size_ranks
+from ..space import Space
 from .gaps import separate_groups
-from .model import ClusterModel, nearest_centres
-from .profiles import Curve, KMethod, Profiles, size_ranks
 from .silhouette import mean_silhouettes
-from .space import Space
 from .starts import Rows
 
 K_METHODS: tuple[KMethod, ...] = get_args(KMethod.__value__)
@@ -61,7 +61,7 @@ def kmeans_cluster(
     *,
     names: Sequence[str] | None = None,
     directions: Collection[str] = (),
-    categories: Mapping[str, Any] | None = None,
+    categories: Mapping[str, Labels] | None = None,
     n_clusters: int | None = None,
     method: KMethod = "elbow",
     max_clusters: int = 12,
@@ -82,8 +82,7 @@ def kmeans_cluster(
         n_clusters: The number of clusters; by default it is chosen from the data.
         method: Choose the number by the "elbow" or by the "silhouette".
         max_clusters: The most clusters to try when the number is chosen.
-        starts: The number of random starts, of which the best is kept. On a small layer, its centres are then moved
-            five times as often, in search of a better one.
+        starts: The number of random starts, of which the best is kept. On a small layer it is then improved.
         max_iter: The most iterations for each start.
         transform: "log" compares the numbers by ratios, and "rank" by their order. "auto" does so only for a field
             so skewed that its few extremes would take the clusters for themselves.
@@ -114,7 +113,7 @@ def kmeans_cluster(
         if n_clusters == max_clusters:
             warnings += (f"The choice fell on the most clusters tried ({max_clusters}). Try a higher maximum.",)
     candidates = rows.starts([n_clusters], starts, starting)[0] + chosen_centres
-    centres, iterations = rows.settle(rows.improved(candidates, 5 * starts, moving), settling)
+    centres, iterations = rows.settle(rows.improved(candidates, starts, moving), settling)
     if iterations >= max_iter:
         warnings += (f"K-means did not converge in {counted(max_iter, 'iteration')}. Raise the iteration limit.",)
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..base.arrays import Floats, Ints, run_starts
-from ..base.progress import Progress, in_threads, slices
+from ...base.arrays import Floats, Ints, run_starts
+from ...base.progress import Progress, in_threads, slices
 
 
 def mean_silhouettes(values: Floats, labelings: Sequence[Ints], progress: Progress) -> Floats:
