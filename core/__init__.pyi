@@ -17,10 +17,15 @@ from .explore.outliers.lof import spatial_lof as spatial_lof
 from .explore.outliers.misfits import spatial_outliers as spatial_outliers
 from .explore.outliers.variogram import variogram_cloud as variogram_cloud
 from .learn.applying.apply import apply_classifier as apply_classifier
+from .learn.applying.apply import apply_regression as apply_regression
 from .learn.model import Model as Model
+from .learn.training import Regressed as Regressed
 from .learn.training import Trained as Trained
 from .model_file import load_model as load_model
 from .model_file import save_model as save_model
+from .models.boosted.importance import importance_table as importance_table
+from .models.boosted.learner import boosted_classify as boosted_classify
+from .models.boosted.learner import boosted_regression as boosted_regression
 from .models.linear.tables import coefficient_table as coefficient_table
 from .models.linear.tables import fit_table as fit_table
 from .models.logistic.regression import logistic_regression as logistic_regression

@@ -15,13 +15,14 @@ from .base.saved import Json, Saved, expect
 from .cluster.model import ClusterModel
 from .learn.model import Formula, Model
 from .model_versions import upgraded
+from .models.boosted.formula import BoostedClasses, BoostedNumbers
 from .models.logistic.formula import LogisticFormula
 from .models.sar.formula import SarFormula
 from .models.slx import SlxFormula
 
 FORMAT = "spatial-learn-model"
 VERSION = 2
-_METHODS: tuple[type[Formula], ...] = (SlxFormula, LogisticFormula, SarFormula)
+_METHODS: tuple[type[Formula], ...] = (SlxFormula, LogisticFormula, SarFormula, BoostedClasses, BoostedNumbers)
 _FORMULAS = {method.KIND: method for method in _METHODS}
 type AnyModel = Model[Any] | ClusterModel
 

@@ -44,6 +44,10 @@ def slices(count: int, size: int, progress: Progress = silent) -> Iterator[slice
         yield slice(start, min(start + size, count))
 
 
+def cores() -> int:
+    return os.cpu_count() or 1
+
+
 def each_in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], progress: Progress, threads: int = 8
 ) -> Iterator[Result]:
@@ -52,7 +56,7 @@ def each_in_threads[Item, Result](
     A cancel therefore acts at once even inside one long library call, whose result is then dropped.
     Threads, never processes: inside QGIS a new process opens another QGIS.
     """
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, threads))
+    pool = ThreadPoolExecutor(min(cores(), threads))
     try:
         futures = deque(pool.submit(work, item) for item in items)
         while futures:

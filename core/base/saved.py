@@ -44,9 +44,9 @@ class Saved:
     def parts(self, key: str) -> list[Saved]:
         return list(map(Saved, self.values(key, dict)))
 
-    def numbers(self, key: str, *shape: int, positive: bool = False) -> Floats:
+    def numbers(self, key: str, *shape: int, positive: bool = False, most: float = 1e300) -> Floats:
         array = np.array(self.content[key])
-        expect(array.dtype.kind in "if" and array.shape == shape and (np.abs(array) < 1e300).all(), key)
+        expect(array.dtype.kind in "if" and array.shape == shape and (np.abs(array) < most).all(), key)
         expect(not positive or (array > 0).all(), key)
         return array.astype(float)
 

@@ -66,12 +66,14 @@ class CategoryField:
     shares: Floats
 
     @classmethod
-    def of(cls, field: Categories, rows: Flags) -> CategoryField:
-        if len(field.codes) != len(rows) or (field.codes < 0).any():
+    def of(cls, field: Categories, rows: Flags, *, gaps: bool = False) -> CategoryField:
+        if len(field.codes) != len(rows) or (field.codes < 0).any() > gaps:
             raise InputError(f"The category '{field.name}' is missing for some rows. Leave those rows out first.")
         known = field[rows]
+        if not known.labels:
+            raise InputError(f"No labelled feature has a value of '{field.name}'. Choose another field.")
         check_categorical(known, role="a category", most=limits.CATEGORIES)
-        return cls(field.name, known.labels, known.counts() / rows.sum())
+        return cls(field.name, known.labels, known.counts() / known.counts().sum())
 
     def to_json(self) -> Json:
         return {"name": self.name, "levels": self.levels, "shares": self.shares.tolist()}

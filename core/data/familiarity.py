@@ -33,6 +33,10 @@ class Familiarity:
 
     @classmethod
     def learn(cls, values: Floats) -> Familiarity:
+        """A gap counts as its field's mean."""
+        sizes = np.array([typical_sizes(column) for column in values.T])
+        if (is_gap := np.isnan(values)).any():
+            values = np.where(is_gap, np.nansum(values, axis=0) / np.maximum((~is_gap).sum(axis=0), 1), values)
         scaling = Scaling.learn(values)
         scaled = scaling.apply(values)
         variances, directions = np.linalg.eigh(scaled.T @ scaled / len(values))
@@ -40,7 +44,6 @@ class Familiarity:
         low, high = (np.array([extreme(column) for column in values.T]) for extreme in (np.min, np.max))
         margin = (_MARGIN - 1) * np.maximum(high - scaling.centre, scaling.centre - low) + 1e-9 * np.abs(scaling.centre)
         radius = _distances(values, scaling.centre, whitening).max()
-        sizes = np.array([typical_sizes(column) for column in values.T])
         return cls(scaling.centre, low - margin, high + margin, whitening, _MARGIN * float(radius) + 1e-6, sizes)
 
     def to_json(self) -> Json:
@@ -97,6 +100,6 @@ def unfamiliar_note(is_unfamiliar: Flags) -> tuple[str, ...]:
 def _distances(values: Floats, centre: Floats, whitening: Floats) -> Floats:
     squared = np.empty(len(values))
     for rows in slices(len(values), 8192):
-        white = (values[rows] - centre) @ whitening
+        white = np.nan_to_num(values[rows] - centre, copy=False) @ whitening
         squared[rows] = np.einsum("ij,ij->i", white, white)
     return np.sqrt(squared)

@@ -30,9 +30,9 @@ class Features:
     names: Sequence[str] | None = None
     target: Any = None
 
-    def numbers(self, fields: Sequence[str]) -> Floats:
+    def numbers(self, fields: Sequence[str], *, gaps: bool = False) -> Floats:
         """A column for each of a model's numeric fields."""
-        return matched_columns(self.values, fields, self.names)
+        return matched_columns(self.values, fields, self.names, gaps=gaps)
 
     def category(self, name: str, levels: Sequence[Label]) -> Categories:
         """A model's category field, from `categories` or else from a data frame's column."""
@@ -58,19 +58,21 @@ def named_columns(
     return table, _names(values, names, table.shape[1]) or _default_names(table.shape[1])
 
 
-def matched_columns(values: ArrayLike, fields: Sequence[str], names: Sequence[str] | None = None) -> Floats:
+def matched_columns(
+    values: ArrayLike, fields: Sequence[str], names: Sequence[str] | None = None, *, gaps: bool = False
+) -> Floats:
     """A column for each of `fields`: by name where both sides have names, and otherwise by position.
 
     >>> matched_columns([[1, 2, 3]], ["c", "a"], names=["a", "b", "c"]).tolist()
     [[3.0, 1.0]]
     """
     # A data frame's other columns may hold anything.
-    table: Any = values if hasattr(values, "columns") else as_columns(values)
+    table: Any = values if hasattr(values, "columns") else as_columns(values, gaps=gaps)
     count = table.shape[1]
     own = _names(values, names, count)
     missing = [name for name in fields if name not in (own or ())]
     if own is not None and not missing:
-        return as_columns(_picked(table, [own.index(name) for name in fields]))
+        return as_columns(_picked(table, [own.index(name) for name in fields]), gaps=gaps)
     if own is not None and not (_are_placeholders(own) or _are_placeholders(fields)):
         raise InputError(
             f"The values lack the model's fields {listing(missing)}; their columns are {listing(own, 12)}. Rename them "
@@ -78,7 +80,7 @@ def matched_columns(values: ArrayLike, fields: Sequence[str], names: Sequence[st
         )
     if count != len(fields):
         raise InputError(f"The model needs a column for each of {listing(fields, 20)}, and got {count}.")
-    return as_columns(table)
+    return as_columns(table, gaps=gaps)
 
 
 def frame_names(values: Any) -> tuple[str, ...] | None:

@@ -137,6 +137,12 @@ def skew(column: Floats) -> float:
     return float((high + low - 2 * middle) / (high - low)) if high > low else 0.0
 
 
+def log_if_more_symmetric(column: Floats) -> TransformName:
+    if column.min() < 0 or np.mean(column == 0) > 0.05 or skew(column) < 0.15:
+        return "none"
+    return "log" if abs(skew(Logarithm.learn(column).apply(column))) < skew(column) else "none"
+
+
 def _read(saved: Saved) -> Logarithm | Ranks:
     if saved.text("kind") == "log":
         return Logarithm(saved.number("shift"), float(saved.numbers("floor", positive=True)))

@@ -9,8 +9,6 @@ from typing import Any, Protocol
 from ..base.arrays import Flags
 from ..base.progress import Progress
 from ..report.blocks import Block
-from .classes.cutoff import automatic_cutoff
-from .classes.prediction import Prediction
 from .model import Formula
 from .task import Task
 
@@ -31,29 +29,26 @@ class Fit(Protocol):
     def converged(self) -> bool: ...
 
     @property
-    def prediction(self) -> Prediction | None:
-        """For every feature, if fitting has found it anyway."""
+    def prediction(self) -> Any:
+        """For every feature, if fitting has found it anyway; otherwise None."""
 
     @property
     def width(self) -> int:
         """How many numbers fitting holds for each row, which bounds the folds that run at once."""
 
+    def predict(self, task: Task[Any], rows: Flags, progress: Progress) -> Any:
+        """For the marked features of the task that was fitted, before any cutoff."""
 
-type Fitting = Callable[[Task, Progress], Fit]
-
-
-def predicted_by(fit: Fit, task: Task, rows: Flags) -> Prediction:
-    """For the marked rows, with the cutoff that the task's labelled ones call for."""
-
-    def predict(wanted: Flags) -> Prediction:
-        return fit.prediction[wanted] if fit.prediction else fit.formula.predict(task.predictors, wanted)
-
-    return predict(rows).cut_at(cutoff_for(task, predict), task.target.positive)
+    def cutoff(self, task: Task[Any]) -> float | None:
+        """The probability from which the positive one of two classes is predicted, if not just the likelier is."""
 
 
-def cutoff_for(task: Task, predict: Callable[[Flags], Prediction]) -> float | None:
-    asked = task.options.cutoff
-    return automatic_cutoff(task.target, lambda: predict(task.is_labelled)) if asked is None else asked
+type Fitting = Callable[[Task[Any], Progress], Fit]
+
+
+def predicted_by(fit: Fit, task: Task[Any], rows: Flags, progress: Progress) -> Any:
+    prediction, cutoff = fit.predict(task, rows, progress), fit.cutoff(task)
+    return prediction if cutoff is None else prediction.cut_at(cutoff, task.target.positive)
 
 
 @dataclass(frozen=True, kw_only=True)

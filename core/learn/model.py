@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from ..base.arrays import Flags
 from ..base.progress import Progress, silent
@@ -11,7 +11,6 @@ from ..base.saved import Json, Saved, expect
 from ..data.categories import Label, read_labels
 from ..data.familiarity import Familiarity
 from ..data.reading.conventions import Conventions
-from .classes.prediction import Prediction
 from .neighbourhood import Neighbourhood
 from .predictors import Fields, Predictors
 
@@ -21,6 +20,8 @@ class Formula(Protocol):
 
     KIND: ClassVar[str]
     TITLE: ClassVar[str]
+    PREDICTS_NUMBERS: ClassVar[bool]
+    ALLOWS_GAPS: ClassVar[bool]
     NEEDS_NEIGHBOURS: ClassVar[bool]
     FEELS_CATEGORIES_AROUND: ClassVar[bool]  # if not, a reference layer need not have them
 
@@ -35,8 +36,8 @@ class Formula(Protocol):
     def uses_targets(self) -> bool:
         """Whether it predicts a feature better for knowing the targets of those around it."""
 
-    def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Prediction:
-        """For the marked rows, or for all."""
+    def predict(self, predictors: Predictors, rows: Flags | None = None, progress: Progress = silent) -> Any:
+        """For the marked rows, or for all: a `Prediction` of classes, or `Estimates` of numbers."""
 
     def to_json(self) -> Json: ...
 
@@ -44,11 +45,17 @@ class Formula(Protocol):
     def from_json(cls, saved: Saved, class_count: int) -> Self: ...
 
 
+def read_modelled(saved: Saved, class_count: int) -> tuple[int, ...]:
+    modelled = saved.values("modelled", int)
+    expect(modelled in (((0,), (1,)) if class_count == 2 else (tuple(range(class_count)),)), "modelled")
+    return modelled
+
+
 @dataclass(frozen=True)
 class Model[F: Formula]:
     """A formula, with the target that it predicts and what its training features were like.
 
-    With a `cutoff`, the positive one of two classes is predicted from that probability on.
+    With a `cutoff`, the positive one of two classes is predicted from that probability on. A number has no classes.
     """
 
     target: str
@@ -77,7 +84,7 @@ class Model[F: Formula]:
 
     @classmethod
     def from_json(cls, saved: Saved, method: type[F]) -> Model[F]:
-        classes = read_labels(saved, "classes", fewest=2)
+        classes = () if method.PREDICTS_NUMBERS else read_labels(saved, "classes", fewest=2)
         formula = method.from_json(saved, len(classes))
         size, cutoff = len(formula.fields.numbers), saved.optional("cutoff", saved.number)
         expect(cutoff is None or (len(classes) == 2 and 0 <= cutoff <= 1), "cutoff")

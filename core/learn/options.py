@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any, Literal, TypedDict, get_args
 
 from ..base.errors import InputError, listing
 from ..data.categories import Label, Labels
+from ..data.locations import LocationsLike
 
 Balance = Literal["none", "random", "smote"]
 Scheme = Literal["blocks", "random", "holdout", "none", "matched"]
@@ -33,6 +35,7 @@ class Options:
         folds "matched" to how far the features to predict lie from the labelled ones.
     folds: The number of blocks or folds.
     test_size: The share of each class in a hold-out.
+    wanted_at: The locations of further features that are to be predicted, which the folds are matched to too.
     diagnose: Whether to score a simpler model too, and take Moran's I of the residuals.
     seed: The same input and seed always give the same result.
     """
@@ -49,6 +52,7 @@ class Options:
     validation: Scheme = "blocks"
     folds: int = 5
     test_size: float = 0.2
+    wanted_at: LocationsLike | None = None
     diagnose: bool = True
     seed: int = 0
 
@@ -63,31 +67,46 @@ class Options:
             raise InputError("Validation needs two folds or more, and a test share between 0 and 1.")
 
 
-class SharedOptions(TypedDict, total=False):
-    """`Options` as keyword arguments, for type checkers."""
+class NumberOptions(TypedDict, total=False):
+    """Those `Options` that suit any target, as keyword arguments, for type checkers."""
 
     names: Sequence[str] | None
     categories: Mapping[str, Labels] | None
     directions: Sequence[str]
     target_name: str | None
+    validation: Scheme
+    folds: int
+    test_size: float
+    wanted_at: LocationsLike | None
+    diagnose: bool
+    seed: int
+
+
+class SharedOptions(NumberOptions, total=False):
+    """All of them, for a classifier."""
+
     positive_class: Label | None
     cutoff: float | None
     scale: bool
     balance: Balance
     balance_ratio: float
-    validation: Scheme
-    folds: int
-    test_size: float
-    diagnose: bool
-    seed: int
 
 
 def with_shared_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Spell out the function's `**options` in its signature and docstring, which is what `help()` shows."""
+    return _spelled_out(function, SharedOptions.__optional_keys__)
+
+
+def with_number_options[Function: Callable[..., Any]](function: Function) -> Function:
+    return _spelled_out(function, NumberOptions.__optional_keys__)
+
+
+def _spelled_out[Function: Callable[..., Any]](function: Function, names: frozenset[str]) -> Function:
     signature = inspect.signature(function)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    shared = inspect.signature(Options).parameters.values()
+    shared = [each for each in inspect.signature(Options).parameters.values() if each.name in names]
     function.__dict__["__signature__"] = signature.replace(parameters=[*own, *shared])
-    further = f"progress: Called with the fraction done. It may raise to cancel.\n{inspect.getdoc(Options)}"
+    told = [text for text in re.split(r"\n(?=\w+:)", inspect.getdoc(Options) or "") if text.partition(":")[0] in names]
+    further = "\n".join(["progress: Called with the fraction done. It may raise to cancel.", *told])
     function.__doc__ = f"{inspect.getdoc(function)}\n{textwrap.indent(further, '    ')}"
     return function

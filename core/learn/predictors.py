@@ -16,6 +16,7 @@ from ..base.saved import Json, Saved, expect
 from ..data.categories import Categories, CategoryField
 from ..data.directions import in_parts, part_names, whole_names
 from ..data.features import Features
+from ..data.locations import Locations
 from ..data.scaling import Scaling
 from ..weights.graph import Weights
 
@@ -105,6 +106,7 @@ class Predictors:
 
     A model takes as many of the `lags` as it has, from the first.
     A formula that `uses_targets` is given the `targets` that are known when it is applied, with NaN for the others.
+    One that finds its own neighbours is given the `places`, of which only so many first may be `residents`.
     """
 
     values: Floats
@@ -112,6 +114,8 @@ class Predictors:
     codes: Ints
     weights: Weights | None = None
     targets: Floats | None = None
+    places: Locations | None = None
+    residents: int | None = None
 
     @classmethod
     def of(cls, fields: Fields, values: Floats, categories: Sequence[Categories]) -> Predictors:
@@ -124,12 +128,17 @@ class Predictors:
         return cls(np.asfortranarray(values), values[:, :0], codes)
 
     @classmethod
-    def read(cls, fields: Fields, features: Features) -> tuple[Predictors, tuple[str, ...]]:
-        """A model's fields, from features that it was not trained on; and warnings of categories that are new to it."""
+    def read(
+        cls, fields: Fields, features: Features, *, gaps: bool = False
+    ) -> tuple[Predictors, Flags, tuple[str, ...]]:
+        """A model's fields, from features that it was not trained on; which have a new category; and warnings of those."""
         categories = [features.category(field.name, field.levels) for field in fields.categories]
-        values = in_parts(features.numbers(fields.inputs), fields.inputs, fields.directions)
+        values = in_parts(features.numbers(fields.inputs, gaps=gaps), fields.inputs, fields.directions)
         predictors = cls.of(fields, values, categories)
-        return predictors, predictors.unseen_categories(fields, categories)
+        is_new = np.zeros(len(values), dtype=bool)
+        for given, codes in zip(categories, predictors.codes.T):
+            is_new |= (codes < 0) & ((given.codes >= 0) | (not gaps))
+        return predictors, is_new, predictors.unseen_categories(fields, categories)
 
     def among(self, weights: Weights, fields: Fields) -> Predictors:
         """With these neighbours. Lags are taken over all the features, before any are held out or added."""
@@ -166,7 +175,7 @@ class Predictors:
             f"In '{field.name}', the model never saw {listing(given[codes < 0].labels)} with a label. "
             "Those features get the average effect of the known categories."
             for field, given, codes in zip(fields.categories, categories, self.codes.T)
-            if (codes < 0).any()
+            if (given.codes[codes < 0] >= 0).any()
         )
 
     @cached_property

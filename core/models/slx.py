@@ -12,6 +12,7 @@ from ..base.errors import InputError, listing
 from ..base.progress import Progress, silent, steps
 from ..data.categories import Labels
 from ..data.locations import LocationsLike
+from ..learn.classes.target import Classes
 from ..learn.fit import Explanation
 from ..learn.options import Options, SharedOptions, with_shared_options
 from ..learn.task import Task, prepare
@@ -77,7 +78,7 @@ class SlxFormula(LogisticFormula):
 class Slx:
     softmax: bool
 
-    def fit(self, task: Task, progress: Progress) -> LogisticFit:
+    def fit(self, task: Task[Classes], progress: Progress) -> LogisticFit:
         rows = TrainingSet(task, Terms(task.fields), progress)
         return rows.fit(Solver().suited_to(task), progress, softmax=self.softmax, method=SlxFormula)
 

@@ -41,4 +41,4 @@ def unit_factor(column: Floats, trained: Floats, low: float, high: float) -> flo
 def _sample(column: Floats) -> Floats:
     """Zero is zero in any unit."""
     some = column[:: 1 + len(column) // _SAMPLE]
-    return some[some != 0]
+    return some[(some != 0) & ~np.isnan(some)]

@@ -1,4 +1,4 @@
-"""Predicting other features with a saved classifier."""
+"""Predicting other features with a saved model."""
 
 from __future__ import annotations
 
@@ -7,26 +7,22 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...base import limits
-from ...base.arrays import Array, Flags, Floats, Ints
+from ...base.arrays import Array, Floats, Ints
 from ...base.errors import InputError, listing
-from ...base.progress import Progress, silent, steps
-from ...base.threads import single_threaded_algebra
+from ...base.progress import Progress, silent
 from ...cluster.model import ClusterModel
-from ...data.categories import Categories, Label, Labels, places_among, read_categories
-from ...data.directions import part_names
-from ...data.familiarity import unfamiliar_note
+from ...data.categories import Label, Labels, places_among
 from ...data.features import Features
-from ...data.locations import as_locations
-from ...weights.build import NeighboursLike, with_group_field
-from ...weights.spec import Neighbours
+from ...weights.build import NeighboursLike
 from ..classes.prediction import Prediction
 from ..classes.scores import Scores
 from ..model import Model
-from ..predictors import Fields, Predictors
-from .reference import Pool, place_among
-from .surroundings import surroundings
+from ..numbers.prediction import Estimates
+from ..numbers.scores import Errors
+from .predicting import Application, known_classes, known_numbers, predict_with
 
 
 @dataclass(frozen=True)
@@ -39,17 +35,9 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Applied:
-    """`predictors` are the features' own, with their lags. `neighbours` says in words what those were taken over."""
-
-    model: Model[Any]
+class Applied(Application):
     prediction: Prediction
-    is_unfamiliar: Flags
-    truth: Truth | None
-    warnings: tuple[str, ...]
-    predictors: Predictors
-    neighbours: str = ""
-    adaptation: str = ""
+    truth: Truth | None = None
 
     @property
     def predicted(self) -> Array:
@@ -66,6 +54,25 @@ class Applied:
         if self.truth is None or not (known := self.truth.codes >= 0).any():
             return None
         return Scores(self.truth.codes[known], self.prediction[known])
+
+
+@dataclass(frozen=True)
+class AppliedNumbers(Application):
+    """`truth` has NaN where a feature's value is not known."""
+
+    prediction: Estimates
+    truth: Floats | None = None
+
+    @property
+    def predicted(self) -> Floats:
+        return self.prediction.value
+
+    @cached_property
+    def scores(self) -> Errors | None:
+        """On the features whose value is known, if there are any."""
+        if self.truth is None or not (known := ~np.isnan(self.truth)).any():
+            return None
+        return Errors(self.truth[known], self.prediction[known])
 
 
 def apply_classifier(
@@ -85,96 +92,60 @@ def apply_classifier(
         model: The `model` of a classifier's result, or one from `load_model`.
         features: Those to predict.
         reference: The features to draw neighbours from, such as the training ones. By default `features` themselves.
+            A boosted model needs their `target` too, and without a reference uses no location.
         whole: All the features of which these are a selection. They then get the results that they would among all.
         target: Their true classes, against which the predictions are then scored.
         neighbours: Replaces the model's rule, which is otherwise widened to span as much ground as in training.
         trust_units: Go on even where a field seems to be in other units than in training.
         progress: Called with the fraction done. It may raise to cancel.
     """
-    if isinstance(model, ClusterModel):
-        raise InputError("This is a K-Means model, which has no classes to predict. Use apply_clusters.")
-    own, warnings = _read(model, model.fields, features, trust_units)
-    truth = None if target is None else _truth(target, model.classes, len(own))
-    with single_threaded_algebra():
-        if model.neighbourhood is None:
-            result = Applied(
-                model, model.formula.predict(own, progress=progress), _is_unfamiliar(model, own), truth, (), own
-            )
-        else:
-            rule = model.neighbourhood.rule if neighbours is None else neighbours
-            pool = _pool(model, own, features, reference or whole, rule, trust_units)
-            searching, predicting = steps(progress, 7, 3)
-            found = surroundings(model.neighbourhood, pool, neighbours, searching, may_be_sparse=reference is not None)
-            among = pool.predictors.among(found.weights, model.fields)
-            result = Applied(
-                model,
-                model.formula.predict(among, progress=predicting)[pool.row],
-                _is_unfamiliar(model, own) | model.neighbourhood.is_remote(found.weights, pool.locations)[pool.row],
-                truth,
-                pool.warnings + found.warnings,
-                replace(own, lags=among.lags if own is pool.predictors else among.lags[pool.row]),
-                str(found.weights),
-                found.adaptation,
-            )
-    warnings += result.warnings + (truth.warnings if truth else ()) + unfamiliar_note(result.is_unfamiliar)
-    return replace(
-        result, prediction=result.prediction.cut_at(model.cutoff, model.formula.modelled[0]), warnings=warnings
-    )
+    model = _checked(model, numbers=False)
+    found = predict_with(model, features, reference, whole, neighbours, trust_units, progress)
+    truth = None if target is None else _truth(target, model.classes, len(found.predictors))
+    prediction = found.prediction.cut_at(model.cutoff, model.formula.modelled[0])
+    warnings = found.warnings + (truth.warnings if truth else ())
+    return Applied(**vars(replace(found, prediction=prediction, warnings=warnings)), truth=truth)
 
 
-def _read(
-    model: Model[Any], fields: Fields, features: Features, trust_units: bool
-) -> tuple[Predictors, tuple[str, ...]]:
-    predictors, warnings = Predictors.read(fields, features)
-    if not trust_units:
-        _check_units(model, predictors)
-    if model.formula.uses_targets and features.target is not None:
-        codes = _one_each(features.target, model.classes, len(predictors)).coded_as(model.classes)
-        predictors = predictors.knowing(np.where(codes < 0, np.nan, codes))
-    return predictors, warnings
-
-
-def _pool(
-    model: Model[Any],
-    own: Predictors,
+def apply_regression(
+    model: Model[Any] | ClusterModel,
     features: Features,
-    around: Features | None,
-    rule: NeighboursLike | None,
-    trust_units: bool,
-) -> Pool:
-    places = as_locations(features.locations, len(own))
-    if around is None:
-        return Pool.of(own, places)
-    if not isinstance(rule, Neighbours):
-        raise InputError("Ready-made weights cannot link features to a reference. Give a Neighbours rule.")
-    fields = model.fields if model.formula.FEELS_CATEGORIES_AROUND else replace(model.fields, categories=())
-    known, _ = _read(model, fields, around, trust_units)
-    known_places = as_locations(around.locations, len(known))
-    return place_among(own, places, known, known_places, with_group_field(rule, known_places, places))
+    *,
+    reference: Features | None = None,
+    whole: Features | None = None,
+    target: ArrayLike | None = None,
+    neighbours: NeighboursLike | None = None,
+    trust_units: bool = False,
+    progress: Progress = silent,
+) -> AppliedNumbers:
+    """Predict the features' numbers, with intervals.
+
+    Args:
+        model: The `model` of a regression's result, or one from `load_model`.
+        features: Those to predict.
+        reference: The features to draw neighbours from, such as the training ones. A boosted model needs their
+            `target` too, and without a reference uses no location.
+        whole: All the features of which these are a selection. They then get the results that they would among all.
+        target: Their true values, against which the predictions are then scored.
+        neighbours: Replaces the model's rule, if it has one.
+        trust_units: Go on even where a field seems to be in other units than in training.
+        progress: Called with the fraction done. It may raise to cancel.
+    """
+    found = predict_with(_checked(model, numbers=True), features, reference, whole, neighbours, trust_units, progress)
+    return AppliedNumbers(**vars(found), truth=None if target is None else known_numbers(target, len(found.predictors)))
 
 
-def _is_unfamiliar(model: Model[Any], own: Predictors) -> Flags:
-    is_new_category = (own.codes < 0).any(axis=1)
-    return (
-        is_new_category if model.familiarity is None else is_new_category | model.familiarity.is_unfamiliar(own.values)
-    )
-
-
-def _check_units(model: Model[Any], predictors: Predictors) -> None:
-    if model.familiarity is not None:
-        directions = part_names(model.fields.directions, model.fields.directions)
-        model.familiarity.check_units(predictors.values, model.fields.numbers, but=directions)
-
-
-def _one_each(target: Labels, classes: tuple[Label, ...], count: int) -> Categories:
-    known = read_categories(target, "target", classes)
-    if len(known.codes) != count:
-        raise InputError(f"There are {len(known.codes):,} labels for {count:,} rows of values. Give one for each row.")
-    return known
+def _checked(model: Model[Any] | ClusterModel, *, numbers: bool) -> Model[Any]:
+    if isinstance(model, ClusterModel):
+        raise InputError("This is a K-Means model, which has no target to predict. Use apply_clusters.")
+    if numbers != model.formula.PREDICTS_NUMBERS:
+        kind, function = ("classes", "apply_classifier") if numbers else ("numbers", "apply_regression")
+        raise InputError(f"This model predicts {kind}. Use {function}.")
+    return model
 
 
 def _truth(target: Labels, classes: tuple[Label, ...], count: int) -> Truth:
-    known = _one_each(target, classes, count)
+    known = known_classes(target, classes, count)
     new = tuple(label for label, at in zip(known.labels, places_among(known.labels, classes)) if at < 0)
     if known.labels and (len(new) == len(known.labels) or len(new) > limits.CLASSES):
         raise InputError(

@@ -40,14 +40,14 @@ class Pool:
 
 
 def place_among(
-    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours | None
+    own: Predictors, places: Locations, known: Predictors, known_places: Locations, rule: Neighbours
 ) -> Pool:
     """A feature that is in the reference takes its own row there, so that it is not its own neighbour.
 
     `known` has either all the categories or none.
     """
     warnings: tuple[str, ...] = ()
-    if rule and rule.kind == "file":
+    if rule.kind == "file":
         row = rows_by_id(known_places, places, rule)
     else:
         row = _recognised(own, places, known, known_places)
@@ -62,7 +62,7 @@ def place_among(
     codes = known.codes.copy() if known.codes.size else np.zeros((len(known), own.codes.shape[1]), dtype=np.intp)
     values[row[found]], codes[row[found]] = own.values[found], own.codes[found]
     # Of unlike features that were taken for the same one, only the last keeps its row.
-    is_new = ~found | (row_hashes(values[row], codes[row]) != row_hashes(own.values, own.codes))
+    is_new = ~found | (row_hashes(_filled(values[row]), codes[row]) != row_hashes(_filled(own.values), own.codes))
     row[is_new] = len(known) + np.arange(is_new.sum())
     values, codes = np.vstack([values, own.values[is_new]]), np.vstack([codes, own.codes[is_new]])
     targets = None if known.targets is None else np.append(known.targets, np.full(is_new.sum(), np.nan))
@@ -73,13 +73,21 @@ def place_among(
 
 def _recognised(own: Predictors, places: Locations, known: Predictors, known_places: Locations) -> Ints:
     """Each feature's row in the reference, or -1: one with all but the same values at all but the same place."""
-    step = _ROUNDED_VALUE * np.ptp(known.values, axis=0) + 1e-6 * np.abs(known.values).max(axis=0) + 1e-300
+    filled = np.nan_to_num(known.values)
+    step = _ROUNDED_VALUE * np.ptp(filled, axis=0) + 1e-6 * np.abs(filled).max(axis=0) + 1e-300
     contents = [
-        np.column_stack([np.clip(rows.values / step, -1e9, 1e9), 2.0 * rows.codes[:, : known.codes.shape[1]]])
+        np.column_stack([np.clip(_filled(rows.values / step), -1e9, 1e9), 2.0 * rows.codes[:, : known.codes.shape[1]]])
         for rows in (known, own)
     ]
-    near = float(np.clip(known_places.sites.spacing / 2, _SAME_SPOT, _ROUNDED))
-    row = _match(*map(np.hstack, zip(_spots(known_places, places, near), contents)))
+    is_placed = ~np.isnan(known_places.points[:, 0])
+    sites = known_places.sites if is_placed.all() else Sites.of(np.nan_to_num(known_places.points))
+    keys = [*zip(_spots(known_places, places, float(np.clip(sites.spacing / 2, _SAME_SPOT, _ROUNDED))), contents)]
+    if known.targets is not None:  # among features that are otherwise alike, the one with the same target is nearest
+        targets = [known.targets, np.full(len(own), np.nan) if own.targets is None else own.targets]
+        shares = [row_hashes(_filled(each))[:, None] / 2.0**70 for each in targets]
+        row = _match(*(np.hstack([*key, share]) for key, share in zip(keys, shares)))
+    else:
+        row = _match(*map(np.hstack, keys))
     if contents[0].size and len(unknown := np.flatnonzero(row < 0)):
         # Values that no other reference feature has are evidence enough for more rounding.
         hashes, first, copies = np.unique(row_hashes(contents[0]), return_index=True, return_counts=True)
@@ -91,10 +99,15 @@ def _recognised(own: Predictors, places: Locations, known: Predictors, known_pla
     return row
 
 
+def _filled(values: Floats) -> Floats:
+    """So that two gaps are equal."""
+    return np.nan_to_num(values, nan=-1e9)
+
+
 def _spots(known: Locations, wanted: Locations, metres: float) -> list[Floats]:
     """The points of each, in units of so many metres, and set apart by their groups."""
     both = known.followed_by(wanted)
-    spots = both.points / metres
+    spots = np.nan_to_num(both.points) / metres
     return np.split(spots if both.groups is None else np.column_stack([spots, 2.0 * both.groups.codes]), [len(known)])
 
 

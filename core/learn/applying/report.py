@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,63 +16,52 @@ from ...data.familiarity import Familiarity
 from ...data.scaling import Scaling
 from ...report.blocks import Axes, Block, Plot, Report, Section, Table, percent, share_of, shown
 from ...report.drawing import clipped, whole_number_ticks
-from ...report.palette import category_colour
+from ...report.palette import BLUE, category_colour
 from ..classes.report import class_blocks, in_words, score_figures, score_table
-from .apply import Applied
+from ..numbers.report import error_blocks, error_figures, error_table, errors_in_words
+from .apply import Applied, AppliedNumbers
+from .predicting import Application
 
 _SHIFTED = 0.5  # deviations
+_SCORED = Section(
+    "How good the predictions are", "If the model was trained on these same features, the scores flatter it."
+)
 
 
-def applied_report(result: Applied | Assigned, *, file: str = "", pool: str = "the same features") -> Report:
+@dataclass(frozen=True)
+class _Outcome:
+    """What a kind of model did, in a sentence, some figures and its own blocks."""
+
+    sentence: str
+    figures: dict[str, str]
+    blocks: Callable[[], Iterator[Block]]
+
+
+def applied_report(
+    result: Applied | AppliedNumbers | Assigned, *, file: str = "", pool: str = "the same features"
+) -> Report:
     """`file` is the model's, and `pool` says among what the neighbours were found."""
     unfamiliar, total = int(result.is_unfamiliar.sum()), len(result.is_unfamiliar)
-    named = f" in '{file}'" if file else ""
+    named, sentences = f" in '{file}'" if file else "", []
     if isinstance(result, Assigned):
         names = [f"{at + 1}: {words}" for at, words in enumerate(result.model.descriptions)]
-        places, scores = result.cluster - 1, None
         did = f"The K-Means model{named} put {shown(total)} features into its clusters"
-        known = result.model.familiarity
+        outcome, known = _counted(did, names, result.cluster - 1), result.model.familiarity
         compared = _compared(result.model.space.compass.part_names, _trained(known), result.parts) if known else []
     else:
-        model = result.model
-        names, places, scores = [str(label) for label in model.classes], result.prediction.label, result.scores
-        did = f"The {model.formula.TITLE} model{named} predicted '{model.target}' for {shown(total)} features"
+        did = f"The {result.model.formula.TITLE} model{named} predicted '{result.model.target}' for {shown(total)} features"
+        outcome = _of_classes(did, result) if isinstance(result, Applied) else _of_numbers(did, result)
         compared = _fields_and_lags(result)
-    counts = np.bincount(places, minlength=len(names))
-    figures = {"Features": shown(total), "Unfamiliar": shown(unfamiliar)}
-    outcome = f"; the commonest result is '{names[counts.argmax()]}' ({percent(counts.max() / total)})"
-    if scores is not None:
-        outcome = f", and the {len(scores.truth):,} whose class is known with {in_words(scores)}"
-        figures |= score_figures(scores)
-    sentences = [f"{did}{outcome}."]
-    if isinstance(result, Applied) and result.neighbours:
-        sentences += [f"A feature's neighbours are {result.neighbours}, from {pool}.", result.adaptation]
+        if result.neighbours:
+            sentences = [f"A feature's neighbours are {result.neighbours}, from {pool}.", result.adaptation]
     likeness = "Each is within the range of the training features"
     if unfamiliar:
         likeness = f"{share_of(unfamiliar, total)} are unlike any of the training features"
-    shifted = [row[0] for row in compared if abs(row[-1]) > _SHIFTED]
-    sentences.append(
-        f"{likeness}; on average they differ clearly from those in {listing(shifted)}." if shifted else f"{likeness}."
-    )
+    if shifted := [row[0] for row in compared if abs(row[-1]) > _SHIFTED]:
+        likeness += f"; on average they differ clearly from those in {listing(shifted)}"
 
     def body() -> Iterator[Block]:
-        yield Section("Results")
-        yield Table(
-            ["Result", "Features", "Share"],
-            [[name, count, percent(count / total)] for name, count in zip(names, counts)],
-        )
-        yield Plot(
-            lambda axes: _draw_counts(axes, names[:20], counts[:20]),
-            "The features with each result.",
-            height=1 + 0.3 * min(len(names), 20),
-        )
-        if isinstance(result, Applied) and result.truth and scores:
-            yield Section(
-                "How good the predictions are",
-                "If the model was trained on these same features, the scores flatter it.",
-            )
-            yield score_table({"This model": scores})
-            yield from class_blocks(scores, result.truth.classes, result.model.formula.modelled)
+        yield from outcome.blocks()
         if compared:
             yield Section("These features beside the training ones")
             yield Table(
@@ -79,10 +70,70 @@ def applied_report(result: Applied | Assigned, *, file: str = "", pool: str = "t
                 "The spread is the standard deviation. The shift is the change in the mean, in spreads of training.",
             )
 
-    return Report("Apply Model", " ".join(filter(None, sentences)), figures, result.warnings, body)
+    opening = " ".join(filter(None, [outcome.sentence, *sentences, f"{likeness}."]))
+    figures = {"Features": shown(total), "Unfamiliar": shown(unfamiliar), **outcome.figures}
+    return Report("Apply Model", opening, figures, result.warnings, body)
 
 
-def _fields_and_lags(result: Applied) -> list[list[Any]]:
+def _counted(did: str, names: Sequence[str], places: Ints) -> _Outcome:
+    counts = np.bincount(places, minlength=len(names))
+
+    def blocks() -> Iterator[Block]:
+        yield Section("Results")
+        rows = [[name, count, percent(count / len(places))] for name, count in zip(names, counts)]
+        yield Table(["Result", "Features", "Share"], rows)
+        yield Plot(
+            lambda axes: _draw_counts(axes, names[:20], counts[:20]),
+            "The features with each result.",
+            height=1 + 0.3 * min(len(names), 20),
+        )
+
+    commonest = f"'{names[counts.argmax()]}' ({percent(counts.max() / len(places))})"
+    return _Outcome(f"{did}; the commonest result is {commonest}.", {}, blocks)
+
+
+def _of_classes(did: str, result: Applied) -> _Outcome:
+    counted, scores, truth = (
+        _counted(did, list(map(str, result.model.classes)), result.prediction.label),
+        result.scores,
+        result.truth,
+    )
+    if scores is None or truth is None:
+        return counted
+
+    def blocks() -> Iterator[Block]:
+        yield from (*counted.blocks(), _SCORED, score_table({"This model": scores}))
+        yield from class_blocks(scores, truth.classes, result.model.formula.modelled)
+
+    sentence = f"{did}, and the {len(scores.truth):,} whose class is known with {in_words(scores)}."
+    return _Outcome(sentence, score_figures(scores), blocks)
+
+
+def _of_numbers(did: str, result: AppliedNumbers) -> _Outcome:
+    scores, (low, high) = result.scores, np.quantile(result.predicted, [0.1, 0.9])
+
+    def blocks() -> Iterator[Block]:
+        yield Section("Results")
+        draw = partial(_draw_histogram, values=result.predicted, name=result.model.target)
+        yield Plot(draw, "The predictions.", height=3)
+        if scores is not None:
+            yield from (_SCORED, error_table({"This model": scores}), *error_blocks(scores, result.model.target))
+
+    if scores is None:
+        return _Outcome(f"{did}; most predictions lie from {shown(low)} to {shown(high)}.", {}, blocks)
+    sentence = f"{did}, and the {len(scores.truth):,} whose value is known with {errors_in_words(scores)}."
+    return _Outcome(sentence, error_figures(scores), blocks)
+
+
+def _draw_histogram(axes: Axes, values: Floats, name: str) -> None:
+    low, high = np.quantile(values, [0.002, 0.998])
+    margin = 0 if high - low > 1e-9 * abs(high) else abs(high) / 10 + 0.5
+    axes.stairs(*np.histogram(values, 40, (low - margin, high + margin)), fill=True, color=BLUE)
+    axes.set(xlabel=clipped(name), ylabel="Features")
+    whole_number_ticks(axes.yaxis)
+
+
+def _fields_and_lags(result: Application) -> list[list[Any]]:
     model, own = result.model, result.predictors
     if model.familiarity is None:
         return []

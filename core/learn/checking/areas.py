@@ -6,6 +6,7 @@ The map is cut into a few areas, and an estimate is trusted as far as it holds w
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -27,7 +28,7 @@ class Areas:
     order: Ints
 
     @classmethod
-    def of(cls, task: Task, rows: Flags) -> Areas | None:
+    def of(cls, task: Task[Any], rows: Flags) -> Areas | None:
         """None if the features have no locations to tell them apart, or are too few."""
         if rows.sum() < 2 * AREAS or not has_distinct_places(task.locations, rows):
             return None

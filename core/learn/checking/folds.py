@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ...base.arrays import Flags, Floats, Ints
@@ -11,7 +13,7 @@ from ..task import Task
 from .matching import best_matched
 
 
-def scheme_for(task: Task, asked: Scheme) -> Scheme:
+def scheme_for(task: Task[Any], asked: Scheme) -> Scheme:
     """The validation asked for, except that random folds stand in where there are no locations to go by."""
     is_spatial = asked in ("blocks", "matched")
     return "random" if is_spatial and not has_distinct_places(task.locations, task.is_labelled) else asked
@@ -23,7 +25,7 @@ def has_distinct_places(locations: Locations, rows: Flags) -> bool:
     return bool(placed.any() and (points[placed] != points[placed.argmax()]).any())
 
 
-def assign_folds(task: Task, scheme: Scheme, count: int) -> Ints:
+def assign_folds(task: Task[Any], scheme: Scheme, count: int) -> Ints:
     """Blocks depend on where the features are, and not on their labels."""
     members = task.shuffled()
     if scheme == "blocks":
@@ -38,9 +40,9 @@ def assign_folds(task: Task, scheme: Scheme, count: int) -> Ints:
         fold[dealt[place < np.repeat(held, sizes)]] = 0
         return fold
     fold[dealt] = np.arange(len(dealt)) % count
-    if scheme == "random" or task.is_labelled.all():
+    if scheme == "random" or not task.has_wanted:
         return fold
-    return best_matched(task.locations, fold, lambda: blocks_of(task.locations, members, count))
+    return best_matched(task.locations, task.wanted_points(), fold, lambda: blocks_of(task.locations, members, count))
 
 
 def blocks_of(locations: Locations, members: Ints, count: int) -> Ints:

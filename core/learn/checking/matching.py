@@ -20,18 +20,20 @@ _QUANTILES = np.linspace(0.025, 0.975, 20)
 _CLOSE_ENOUGH = 0.1  # in the mean logarithm of the distance
 
 
-def best_matched(locations: Locations, random: Ints, blocks: Callable[[], Ints]) -> Ints:
-    """Folds from among the `random` ones, patches of any size, and the `blocks`. Unlabelled features are in fold -1."""
+def best_matched(locations: Locations, wanted: Floats, random: Ints, blocks: Callable[[], Ints]) -> Ints:
+    """Folds from among the `random` ones, patches of any size, and the `blocks`.
+
+    `wanted` are the points to predict. Unlabelled features are in fold -1.
+    """
     points, count = locations.points, int(random.max()) + 1
-    placed = ~np.isnan(points[:, 0])
-    known, wanted = np.flatnonzero(placed & (random >= 0)), placed & (random < 0)
-    if not wanted.any():
+    known, wanted = np.flatnonzero(~np.isnan(points[:, 0]) & (random >= 0)), wanted[~np.isnan(wanted[:, 0])]
+    if not len(wanted):
         return random
-    sites, targets = Sites.of(points[known]), Sites.of(points[wanted])
+    sites, targets = Sites.of(points[known]), Sites.of(wanted)
     # Distances well under the usual spacing are all alike to a model.
     least = sites.spacing / 2
     probed = known[np.argsort(sites.of_feature, kind="stable")][:: 1 + len(known) // _SAMPLED]
-    gaps = sites.tree.query(np.repeat(targets.points, targets.counts, axis=0)[:: 1 + int(wanted.sum()) // _SAMPLED])[0]
+    gaps = sites.tree.query(np.repeat(targets.points, targets.counts, axis=0)[:: 1 + len(wanted) // _SAMPLED])[0]
     aim = np.log(np.quantile(gaps, _QUANTILES) + least)
 
     def excess(fold: Ints) -> Floats:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ...report.blocks import Axes, Block, Plot, Section, Table, p_text
 from ...report.drawing import dots, some_rows
 from ...report.palette import category_colour
 from ..classes.report import class_blocks, score_table
+from ..numbers.report import error_blocks, error_table
+from ..numbers.target import Numbers
 from ..task import Task
 from .validation import Validation
 
@@ -30,18 +33,37 @@ _SCHEMES = {
         "The labelled features were divided into {folds} folds, each as far from the others as {wanted} are from "
         "them. Each fold was predicted by a model trained on the others."
     ),
-    "holdout": "A random share of each class was held out, and predicted by a model trained on the rest.",
+    "holdout": "A random share of the features was held out, and predicted by a model trained on the rest.",
     "none": "Nothing was held out: these scores are for the training rows, and flatter the model.",
+}
+_WHERE = {
+    "blocks": "In areas that it had not seen",
+    "random": "Among features that it had not seen",
+    "holdout": "Among the features that were held out",
+    "none": "Among the features that it was trained on",
 }
 _USES = {"blocks": "A new area", "random": "Random folds", "holdout": "A random hold-out"}
 
 
-def validation_blocks(task: Task, validations: Sequence[Validation]) -> Iterator[Block]:
+def where_scored(task: Task[Any], validation: Validation[Any]) -> str:
+    """How a sentence on the scores begins."""
+    return _WHERE.get(
+        validation.scheme, "For the features to predict" if task.has_wanted else "For new features among these"
+    )
+
+
+def validation_blocks(task: Task[Any], validations: Sequence[Validation[Any]]) -> Iterator[Block]:
     leading, target = validations[0], task.target
-    wanted = "new features among them" if task.is_labelled.all() else "the features to predict"
+    wanted = "the features to predict" if task.has_wanted else "new features among them"
     yield Section("How good the model is", _SCHEMES[leading.scheme].format(folds=leading.fold.max() + 1, wanted=wanted))
-    yield score_table({"This model": leading.model, **leading.rivals, "Always the commonest class": leading.commonest})
-    yield from class_blocks(leading.model, target.labels, target.modelled)
+    table: Callable[[Mapping[str, Any], str], Table] = error_table if isinstance(target, Numbers) else score_table
+    models = {"This model": leading.model, **leading.rivals}
+    if isinstance(target, Numbers):
+        yield table(models | {"Always the mean": leading.guess}, "Model")
+        yield from error_blocks(leading.model, target.name)
+    else:
+        yield table(models | {"Always the commonest class": leading.guess}, "Model")
+        yield from class_blocks(leading.model, target.labels, target.modelled)
     if task.locations.has_points and leading.scheme != "none":
         draw = partial(_draw_folds, points=task.locations.flat(), fold=leading.fold, single=leading.scheme == "holdout")
         yield Plot(draw, "Map of the folds: features of one colour were held out together.", 4.3, 3.8)
@@ -53,7 +75,7 @@ def validation_blocks(task: Task, validations: Sequence[Validation]) -> Iterator
             "A model does less well the farther it is from what it learned. The run's outputs, and the held-out "
             f"predictions in the layer, are those for {asked}.",
         )
-        yield score_table(uses, "Scored for")
+        yield table(uses, "Scored for")
 
 
 def residual_blocks(residual_moran: Mapping[Label, GlobalMoran], expected: str) -> Iterator[Block]:
@@ -72,7 +94,7 @@ def residual_blocks(residual_moran: Mapping[Label, GlobalMoran], expected: str) 
         meaning = "The errors do not cluster on the map, so the model leaves no clear local pattern unexplained."
     yield Section("Pattern in the errors", meaning)
     rows = [[str(label), moran.i, moran.z, p_text(moran.p_value)] for label, moran in residual_moran.items()]
-    yield Table(["Class", "Moran's I of the residuals", "z", "p"], rows)
+    yield Table(["Of", "Moran's I of the residuals", "z", "p"], rows)
 
 
 def _draw_folds(axes: Axes, points: Floats, fold: Ints, single: bool) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ...base.arrays import inverse_order
@@ -11,13 +13,12 @@ from ...data.sites import spatial_order
 from ...explore.moran.index import GlobalMoran, global_moran
 from ...weights.build import weights_by_rule
 from ...weights.spec import Neighbours
-from ..classes.prediction import Prediction
 from ..task import Task
 
 _MORAN_ROWS = 100_000
 
 
-def residual_moran(task: Task, prediction: Prediction, progress: Progress) -> dict[Label, GlobalMoran]:
+def residual_moran(task: Task[Any], prediction: Any, progress: Progress) -> dict[Label, GlobalMoran]:
     """Moran's I of observed minus predicted, over the model's own neighbours or else the 8 nearest."""
     rows, weights = task.is_labelled, task.predictors.weights
     if weights is not None:

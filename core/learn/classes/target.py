@@ -80,9 +80,11 @@ class Classes(Categories):
 
     def is_told_by_number(self, column: Floats) -> bool:
         """Whether the classes' ranges of this number do not overlap."""
-        rows = np.flatnonzero(self.is_known)
+        rows = np.flatnonzero(self.is_known & ~np.isnan(column))
         sample = rows[:: 1 + len(rows) // 500]  # which clears almost every field
-        return all(_ranges_apart(column[some], self.codes[some]) for some in (sample, rows))
+        return 2 * len(rows) > self.is_known.sum() and all(
+            _ranges_apart(column[some], self.codes[some]) for some in (sample, rows)
+        )
 
     def is_told_by_category(self, levels: Ints) -> bool:
         """Whether each level has one class only."""

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Flags, Floats, Ints
+from ...base.progress import Progress, silent
 from ...learn.checking.areas import Areas
+from ...learn.classes.cutoff import automatic_cutoff
 from ...learn.classes.prediction import Prediction
+from ...learn.classes.target import Classes
+from ...learn.task import Task
 from .columns import Columns
 from .formula import LinearFormula
 
@@ -54,6 +59,14 @@ class LinearFit[F: LinearFormula]:
     @property
     def is_joint(self) -> bool:
         return len(self.estimates) < len(self.formula.modelled)
+
+    def predict(self, task: Task[Classes], rows: Flags, progress: Progress = silent) -> Prediction:
+        formula: Any = self.formula
+        return self.prediction[rows] if self.prediction else formula.predict(task.predictors, rows, progress)
+
+    def cutoff(self, task: Task[Classes]) -> float | None:
+        asked = task.options.cutoff
+        return automatic_cutoff(task.target, lambda: self.predict(task, task.is_labelled)) if asked is None else asked
 
     def variances_by_area(self, columns: Columns, labels: Ints, areas: Areas) -> Floats:
         """Each coefficient's variance by a jackknife over the areas, from the labelled rows."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from ...base.arrays import Floats
 from ...base.saved import Json, Saved, expect
+from ...learn.model import read_modelled
 from ...learn.predictors import Fields
 from .design import Design
 
@@ -17,6 +18,8 @@ class LinearFormula:
 
     NEEDS_NEIGHBOURS: ClassVar[bool]
     FEELS_CATEGORIES_AROUND: ClassVar[bool]
+    PREDICTS_NUMBERS: ClassVar[bool] = False
+    ALLOWS_GAPS: ClassVar[bool] = False
 
     class_count: int
     modelled: tuple[int, ...]
@@ -46,8 +49,7 @@ class LinearFormula:
 
     @classmethod
     def _shared_parts(cls, saved: Saved, class_count: int) -> dict[str, Any]:
-        design, modelled = Design.from_json(saved.part("design")), saved.values("modelled", int)
-        expect(modelled in (((0,), (1,)) if class_count == 2 else (tuple(range(class_count)),)), "modelled")
+        design, modelled = Design.from_json(saved.part("design")), read_modelled(saved, class_count)
         fields = design.terms.fields
         expect(cls.NEEDS_NEIGHBOURS or not fields.lagged, "lagged")
         expect(cls.FEELS_CATEGORIES_AROUND or not fields.lagged_categories, "lagged_categories")

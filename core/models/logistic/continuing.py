@@ -8,6 +8,7 @@ from typing import Any
 from ...base.errors import InputError, listing
 from ...cluster.model import ClusterModel
 from ...data.categories import Categories, places_among
+from ...learn.classes.target import Classes
 from ...learn.model import Model
 from ...learn.predictors import Predictors
 from ...learn.task import Task
@@ -16,8 +17,8 @@ from .formula import LogisticFormula
 
 
 def continued_from(
-    model: Model[Any] | ClusterModel, task: Task, terms: Terms, *, softmax: bool
-) -> tuple[Task, LogisticFormula]:
+    model: Model[Any] | ClusterModel, task: Task[Classes], terms: Terms, *, softmax: bool
+) -> tuple[Task[Classes], LogisticFormula]:
     """The task in the saved formula's terms, which must be the same but for how common each category now is."""
     if isinstance(model, ClusterModel) or type(model.formula) is not LogisticFormula:
         raise InputError("Training can continue only from a Logistic Regression model. Choose one, or start afresh.")
@@ -34,7 +35,7 @@ def continued_from(
     return replace(task, fields=then, predictors=predictors, target=target, warnings=warnings), model.formula
 
 
-def _check_alike(model: Model[LogisticFormula], task: Task, now: Terms, softmax: bool) -> None:
+def _check_alike(model: Model[LogisticFormula], task: Task[Classes], now: Terms, softmax: bool) -> None:
     formula, options, is_binary = model.formula, task.options, len(model.classes) == 2
     then = formula.design.terms
     categories = [{field.name for field in terms.fields.categories} for terms in (now, then)]

@@ -9,6 +9,7 @@ import numpy as np
 from ...base.arrays import Flags, Floats, Ints
 from ...base.errors import InputError, listing
 from ...base.progress import Progress
+from ...learn.classes.target import Classes
 from ...learn.task import Task
 from ..linear.columns import Columns
 from ..linear.design import Terms
@@ -29,7 +30,7 @@ class Solver:
     tolerance: float = 1e-6
     learning_rate: float | None = None
 
-    def suited_to(self, task: Task) -> Solver:
+    def suited_to(self, task: Task[Classes]) -> Solver:
         """Newton's last step is applied, which squares the error; held-out scores need no more than that."""
         return replace(self, tolerance=max(self.tolerance, 1e-2)) if task.is_fold and not self.learning_rate else self
 

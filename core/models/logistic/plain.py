@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from ...base.progress import Progress
+from ...learn.classes.target import Classes
 from ...learn.fit import Fitting
 from ...learn.task import Task
 from ..linear.design import Terms
@@ -23,7 +24,7 @@ def plain_rival(*, softmax: bool = False) -> dict[str, Fitting]:
     return {"Plain logistic regression": partial(_fit, softmax=softmax)}
 
 
-def _fit(task: Task, progress: Progress, softmax: bool) -> LogisticFit:
+def _fit(task: Task[Classes], progress: Progress, softmax: bool) -> LogisticFit:
     """With no lags, powers or penalty."""
     terms, solver = Terms(replace(task.fields, lagged=(), lagged_categories=False)), Solver().suited_to(task)
     task = thinned(task, terms)
@@ -31,7 +32,7 @@ def _fit(task: Task, progress: Progress, softmax: bool) -> LogisticFit:
     return TrainingSet(task, terms, progress).fit(solver, progress, softmax=softmax)
 
 
-def thinned(task: Task, terms: Terms) -> Task:
+def thinned(task: Task[Classes], terms: Terms) -> Task[Classes]:
     """For a rival: a sample of a fold's very many training rows, so large that more would not change the scores."""
     counts = task.target.counts()
     enough = max(_ENOUGH_ROWS, _ENOUGH_FOR_A_WEIGHT * len(terms.names) * len(counts))

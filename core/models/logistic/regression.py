@@ -12,6 +12,7 @@ from ...base.progress import Progress, silent, steps
 from ...cluster.model import ClusterModel
 from ...data.categories import Labels
 from ...data.locations import LocationsLike
+from ...learn.classes.target import Classes
 from ...learn.fit import Explanation
 from ...learn.model import Model
 from ...learn.options import Options, SharedOptions, with_shared_options
@@ -107,7 +108,7 @@ class Logistic:
     softmax: bool
     start: LogisticFormula | None
 
-    def fit(self, task: Task, progress: Progress) -> LogisticFit:
+    def fit(self, task: Task[Classes], progress: Progress) -> LogisticFit:
         choosing, fitting = steps(progress, 9 if self.strength is None else 0, 1)
         penalty = self._penalty(task, choosing)
         solver, start = replace(self.solver.suited_to(task), strength=penalty.strength), self.start
@@ -122,7 +123,7 @@ class Logistic:
     def explain(self, result: Trained[LogisticFit], progress: Progress) -> Explanation:
         return logistic_explanation(result)
 
-    def _penalty(self, task: Task, progress: Progress) -> Penalty:
+    def _penalty(self, task: Task[Classes], progress: Progress) -> Penalty:
         if self.strength is not None:
             return Penalty(self.penalty, self.strength)
         ratio = self.solver.l1_ratio

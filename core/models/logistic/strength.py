@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.progress import Progress, in_turn
 from ...learn.checking.folds import assign_folds, held_out_rows, scheme_for
+from ...learn.classes.target import Classes
 from ...learn.task import Task
 from ..linear.design import Terms
 from .logit import Solver
@@ -16,7 +17,7 @@ _FOLDS = 5
 
 
 def chosen_penalty(
-    name: str, task: Task, terms: Terms, *, l1_ratio: float, softmax: bool, progress: Progress
+    name: str, task: Task[Classes], terms: Terms, *, l1_ratio: float, softmax: bool, progress: Progress
 ) -> Penalty:
     """The strength with the least log-loss on folds within the task's labelled rows."""
     folds = assign_folds(task, scheme_for(task, "blocks" if task.options.validation == "blocks" else "random"), _FOLDS)

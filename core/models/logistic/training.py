@@ -14,6 +14,7 @@ from ...base.errors import InputError
 from ...base.progress import Progress, in_threads, side_by_side, silent
 from ...learn.checking.areas import Areas, jackknife_covariance
 from ...learn.classes.balance import oversample
+from ...learn.classes.target import Classes
 from ...learn.fit import THREADED_FROM
 from ...learn.task import Task
 from ..linear.columns import Columns
@@ -70,7 +71,9 @@ class TrainingSet:
     `terms` may be a whole design, whose scaling is then kept.
     """
 
-    def __init__(self, task: Task, terms: Terms | Design, progress: Progress, *, penalised: bool = False) -> None:
+    def __init__(
+        self, task: Task[Classes], terms: Terms | Design, progress: Progress, *, penalised: bool = False
+    ) -> None:
         options, real = task.options, task.predictors[task.is_labelled]
         self.target, self.real_labels = task.target, task.target.codes[task.is_labelled]
         self.design = terms if isinstance(terms, Design) else Design.learn(terms, real, scale=options.scale)

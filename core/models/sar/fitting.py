@@ -12,6 +12,7 @@ from ...base.arrays import Flags, Floats, Ints
 from ...base.progress import Progress, in_turn
 from ...learn.checking.areas import Areas
 from ...learn.classes.prediction import Prediction
+from ...learn.classes.target import Classes
 from ...learn.predictors import Fields
 from ...learn.task import Task
 from ..linear.columns import Columns
@@ -38,7 +39,7 @@ class SarClassFits(LinearFit[SarFormula]):
 class SarProblem:
     """A task's design for these fields, in the order of its graph."""
 
-    def __init__(self, task: Task, fields: Fields, link: Link) -> None:
+    def __init__(self, task: Task[Classes], fields: Fields, link: Link) -> None:
         self.task, self.terms, self.link = task, Terms(fields), link
         training = task.predictors[task.is_labelled]
         self.design = Design.learn(self.terms, training, scale=task.options.scale)
@@ -101,7 +102,7 @@ class SarProblem:
         )
 
 
-def _areas_of_all(task: Task) -> Ints | None:
+def _areas_of_all(task: Task[Classes]) -> Ints | None:
     """An unlabelled feature is in the area of the nearest labelled one. A fold needs no errors, and so no areas."""
     known = task.is_labelled
     areas = None if task.is_fold else Areas.of(task, known)

@@ -13,6 +13,7 @@ from ...base.errors import InputError, listing
 from ...base.progress import Progress, silent, steps
 from ...data.categories import Labels
 from ...data.locations import LocationsLike
+from ...learn.classes.target import Classes
 from ...learn.fit import Explanation
 from ...learn.options import Options, SharedOptions, with_shared_options
 from ...learn.predictors import Fields
@@ -88,7 +89,7 @@ class Sar:
     method: Method
     use_labels: bool
 
-    def fit(self, task: Task, progress: Progress) -> SarClassFits:
+    def fit(self, task: Task[Classes], progress: Progress) -> SarClassFits:
         # A fold needs estimates and no intervals, and the two methods agree on those.
         is_fast = task.is_fold or self.method == "fast" or (self.method == "auto" and len(task.predictors) > FULL_UP_TO)
         trying, fitting, predicting = steps(progress, 3, 6, 1)

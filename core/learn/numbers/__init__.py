@@ -1,0 +1,1 @@
+"""Numbers as a target: their predictions, scores and report."""

@@ -1,0 +1,1 @@
+"""Boosted trees that use location where it helps."""
