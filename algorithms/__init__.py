@@ -1,6 +1,8 @@
 """The Processing algorithms."""
 
 from .apply_model import ApplyModel
+from .boost_classify import BoostClassify
+from .boost_regress import BoostRegress
 from .build_weights import BuildWeights
 from .kmeans_cluster import KMeansCluster
 from .local_moran import LocalMoran
@@ -14,6 +16,8 @@ from .spatial_regions import SpatialRegions
 from .variogram_cloud import VariogramCloud
 
 ALGORITHMS = (
+    BoostClassify,
+    BoostRegress,
     SlxClassify,
     LogisticRegression,
     SarClassify,

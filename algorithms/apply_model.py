@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 
 class ApplyModel(Algorithm):
-    """Uses a model saved by a classifier or by K-Means Cluster on other features.
+    """Uses a saved model on other features.
 
     The layer needs the fields that the model was trained on, and may be in any CRS. For a handful of new features,
-    give the training layer as the reference, so that they have neighbours.
+    give the training layer as the reference, so that they have neighbours. A boosted model needs it to use location.
 
     Features unlike anything that the model was trained on are flagged as unfamiliar, and marked on the map.
     """
@@ -35,19 +35,20 @@ class ApplyModel(Algorithm):
             "Saved model",
             files=params.MODEL_FILES,
             rare=False,
-            help="From SLX Classify, Logistic Regression, SAR Classify or K-Means Cluster.",
+            help="From any algorithm that predicts, or from K-Means Cluster.",
         )
         params.add_layer(
             self,
             "REFERENCE",
             "Layer to draw neighbours from",
             optional=True,
-            help="Such as the training layer. Needed where the input is too sparse to be its own neighbours.",
+            help="Such as the training layer. A boosted model needs it to use location, and any other where the "
+            "input is too sparse to be its own neighbours.",
         )
         params.add_fields(
             self,
             "TARGET",
-            "Field with the true classes",
+            "Field with the true values",
             several=False,
             optional=True,
             help="If given, the predictions are scored against it.",
@@ -77,13 +78,7 @@ class ApplyModel(Algorithm):
             help="Joins the weights file to the features. If empty, the field used in training.",
         )
         neighbours.add_group_field(self, if_empty="If empty, the field used in training.")
-        params.add_flag(
-            self,
-            "TRUST_UNITS",
-            "Trust that the fields are in the training units",
-            default=False,
-            help="Otherwise the run stops where a field seems to be rescaled, such as fractions for per cent.",
-        )
+        learning_params.add_trust_units(self)
         params.add_number(
             self,
             "K",
@@ -93,17 +88,20 @@ class ApplyModel(Algorithm):
             rare=True,
             help="If not set, as in training; on a denser layer, as many as span the same ground as in training.",
         )
-        learning_params.add_style(self)
+        learning_params.add_style(
+            self, ["Prediction", "Probability, or width of the interval", "Right or wrong, or error"]
+        )
         params.add_no_data(self)
         params.add_outputs(self, "Predictions")
-        learning_params.add_scores(self)
+        learning_params.add_class_scores(self)
+        learning_params.add_number_scores(self)
         params.add_figures(self, N_UNFAMILIAR="Number of unfamiliar features")
 
     @override
     def run_on(self, call: Call) -> dict[str, Any]:
         from ..core.cluster.model import ClusterModel
         from ..core.model_file import load_model
-        from .dialog.applying import assign_clusters, predict_classes
+        from .dialog.applying import assign_clusters, predict
 
         model = load_model(call.file("MODEL") or "")
-        return assign_clusters(call, model) if isinstance(model, ClusterModel) else predict_classes(call, model)
+        return assign_clusters(call, model) if isinstance(model, ClusterModel) else predict(call, model)

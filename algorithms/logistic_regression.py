@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, override
 
 from .dialog import learning_params, params
-from .dialog.learning import LearningAlgorithm
+from .dialog.learning import LinearAlgorithm
 
 if TYPE_CHECKING:
     from ..core.learn.training import Trained
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .run.call import Call
 
 
-class LogisticRegression(LearningAlgorithm):
+class LogisticRegression(LinearAlgorithm):
     """Predicts a class from each feature's own fields, with a probability for each class.
 
     It needs no neighbours, so it runs on plain tables too. Raise the degree for curved boundaries between the
@@ -118,9 +118,11 @@ class LogisticRegression(LearningAlgorithm):
             "same.",
         )
         learning_params.add_balance(self)
+        super().add_settings()
 
     @override
     def add_own_outputs(self) -> None:
+        super().add_own_outputs()
         params.add_figures(self, LOSS="Mean log-loss on the training rows")
 
     @override

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, override
 
 from .dialog import neighbours, params
-from .dialog.learning import LearningAlgorithm
+from .dialog.learning import LinearAlgorithm
 
 if TYPE_CHECKING:
     from ..core.learn.training import Trained
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .run.call import Call
 
 
-class SarClassify(LearningAlgorithm):
+class SarClassify(LinearAlgorithm):
     """Predicts a class where neighbours sway each other, and measures how strongly they do.
 
     A shop is more likely to reopen if those around it do. The model is y* = rho W y* + X b + e: each feature's
@@ -68,9 +68,11 @@ class SarClassify(LearningAlgorithm):
             rare=True,
             help="Automatic uses the full likelihood up to 100,000 features, and the fast approximation above that.",
         )
+        super().add_settings()
 
     @override
     def add_own_outputs(self) -> None:
+        super().add_own_outputs()
         params.add_extra_output(
             self,
             "EFFECTS",

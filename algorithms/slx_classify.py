@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, override
 
 from .dialog import learning_params, neighbours, params
-from .dialog.learning import LearningAlgorithm
+from .dialog.learning import LinearAlgorithm
 
 if TYPE_CHECKING:
     from ..core.learn.training import Trained
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .run.call import Call
 
 
-class SlxClassify(LearningAlgorithm):
+class SlxClassify(LinearAlgorithm):
     """Predicts a class from each feature's own fields and from the average of its neighbours'.
 
     Use it where the surroundings matter: a house's price class depends on the houses around it as well as on its
@@ -40,6 +40,7 @@ class SlxClassify(LearningAlgorithm):
         )
         learning_params.add_multiclass(self, default=1)
         learning_params.add_balance(self)
+        super().add_settings()
 
     @override
     def learn(self, call: Call, data: Training) -> Trained[Any]:

@@ -6,10 +6,12 @@ from .cluster.model import apply_clusters as apply_clusters
 from .cluster.regions import spatial_regions as spatial_regions
 from .data.features import Features as Features
 from .data.locations import Locations as Locations
-from .estimators import KMeansClusterer as KMeansClusterer
-from .estimators import LogisticClassifier as LogisticClassifier
-from .estimators import SARClassifier as SARClassifier
-from .estimators import SLXClassifier as SLXClassifier
+from .estimators.boosted import BoostedClassifier as BoostedClassifier
+from .estimators.boosted import BoostedRegressor as BoostedRegressor
+from .estimators.clusters import KMeansClusterer as KMeansClusterer
+from .estimators.linear import LogisticClassifier as LogisticClassifier
+from .estimators.linear import SARClassifier as SARClassifier
+from .estimators.linear import SLXClassifier as SLXClassifier
 from .explore.lag import spatial_lag as spatial_lag
 from .explore.moran.index import local_moran as local_moran
 from .explore.outliers.lof import attribute_lof as attribute_lof

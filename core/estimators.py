@@ -26,6 +26,7 @@ from .learn.classes.prediction import Prediction
 from .learn.options import Balance, SharedOptions
 from .learn.report import training_report
 from .learn.training import Trained
+from .models.linear.formula import LinearFormula
 from .models.logistic.regression import PenaltyName, SolverName, logistic_regression
 from .models.logistic.training import Multiclass
 from .models.sar.formula import Link
@@ -92,8 +93,8 @@ class _Classifier(base.ClassifierMixin, _Estimator):  # type: ignore[misc]
         target = read_categories(given, (frame_names(y) or ["target"])[0])
         self._training = features = replace(self._features(*self._fit_table(X), locations), target=target)
         self.result_ = self._train(features, target, names=features.names, validation="none", diagnose=False)
-        formula = self.result_.fit.formula
-        self.coefficients_, self.terms_ = formula.coefficients, formula.design.terms.names
+        if isinstance(formula := self.result_.fit.formula, LinearFormula):
+            self.coefficients_, self.terms_ = formula.coefficients, formula.design.terms.names
         self._spellings = _spellings(given, target)
         # scikit-learn's metrics take the columns of the probabilities to be in numpy's order.
         self._columns = _sorting(self._spellings)

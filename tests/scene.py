@@ -27,6 +27,8 @@ FOLDER = tempfile.TemporaryDirectory()
 
 _CLASSIFIER = {"TARGET": "label", "FIELDS": ["a", "b"]}
 PARAMETERS = {
+    "boostclassify": _CLASSIFIER | {"FOLDS": 2},
+    "boostregress": {"TARGET": "a", "FIELDS": ["b"], "CATEGORY_FIELDS": ["label"], "FOLDS": 2},
     "slxclassify": _CLASSIFIER,
     "logisticregression": _CLASSIFIER,
     "sarclassify": _CLASSIFIER | {"METHOD": 2, "VALIDATION": 3},
@@ -42,7 +44,8 @@ PARAMETERS = {
 }
 assert set(PARAMETERS) == {algorithm.ID for algorithm in ALGORITHMS}
 WITHOUT_LOCATION = {"logisticregression", "kmeanscluster"}
-WITH_GAPS = {"spatiallag"}
+BOOSTED = {"boostclassify", "boostregress"}
+WITH_GAPS = {"spatiallag"} | BOOSTED
 WITHOUT_FIELDS = {"spatiallof", "buildweights"}
 
 

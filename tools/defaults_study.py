@@ -164,7 +164,7 @@ def lone_points(xy: Floats) -> list[float]:
     planted = tried[tree.query(tried)[0] > 3 * np.median(tree.query(xy, [21])[0])][:20]
     both = np.vstack([xy, planted])
     found, plain = (core.spatial_lof(both, threshold=each).is_outlier[len(xy) :].sum() for each in (None, 1.5))
-    return [*figures, found / max(plain, 1)]
+    return [*figures, found / max(int(plain), 1)]
 
 
 def significance(folder: Path, runs: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ...core.base.errors import InputError
 from ...core.cluster.model import ClusterModel, apply_clusters
 from ...core.data.features import Features
-from ...core.learn.applying.apply import apply_classifier
+from ...core.learn.applying.apply import apply_classifier, apply_regression
 from ...core.learn.applying.report import applied_report
 from ...core.learn.model import Model
 from ...core.learn.predictors import Fields
@@ -24,7 +24,7 @@ from ..run.inputs import WHOLE_INPUT
 from ..style import styles
 from ..write import documents, writing
 from ..write.columns import Column
-from .predictions import RIGHT_OR_WRONG, prediction_columns, prediction_style, score_outputs
+from .predictions import ERROR, score_outputs, write_applied
 
 
 def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
@@ -53,14 +53,14 @@ def assign_clusters(call: Call, model: ClusterModel) -> dict[str, Any]:
     return {"N_UNFAMILIAR": int(result.is_unfamiliar.sum())}
 
 
-def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
-    if call.integer("STYLE") == RIGHT_OR_WRONG and not call.field("TARGET"):
-        raise InputError("A map of right and wrong needs the true classes. Choose their field, or another style.")
+def predict(call: Call, model: Model[Any]) -> dict[str, Any]:
+    if call.integer("STYLE") == ERROR and not call.field("TARGET"):
+        raise InputError("A map of the errors needs the true values. Choose their field, or another style.")
     model = _with_chosen_rule(call, model)
     rule = model.neighbourhood.rule if model.neighbourhood else None
     table, around = _read(call, model, rule)
     others = _features(around, model.fields) if around else None
-    result = apply_classifier(
+    result = (apply_regression if model.formula.PREDICTS_NUMBERS else apply_classifier)(
         model,
         _features(table, model.fields),
         reference=others if call.is_set("REFERENCE") else None,
@@ -70,15 +70,11 @@ def predict_classes(call: Call, model: Model[Any]) -> dict[str, Any]:
         trust_units=call.flag("TRUST_UNITS"),
         progress=call.progress(12, 70),
     )
-    if result.adaptation:
-        call.log(result.adaptation)
-    columns = prediction_columns(model.classes, result.prediction, result.truth.codes if result.truth else None)
-    columns.append(Column.whole("unfamiliar", result.is_unfamiliar))
-    writing.write(call, table, columns, styles.marking_unfamiliar(prediction_style(call, model, columns), columns[-1]))
+    write_applied(call, table, result)
     which = "the reference layer" if call.is_set("REFERENCE") else "the whole of the layer" if around else "the layer"
     pool = f"{which} '{(around or table).source.name}'"
     documents.report(call, table, applied_report(result, file=_file_name(call), pool=pool))
-    return {"N_UNFAMILIAR": int(result.is_unfamiliar.sum()), **(score_outputs(result.scores) if result.scores else {})}
+    return {"N_UNFAMILIAR": int(result.is_unfamiliar.sum()), **score_outputs(result.scores)}
 
 
 def _file_name(call: Call) -> str:
@@ -104,13 +100,14 @@ def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table
     fields, asked = model.fields, call.field("TARGET")
     names = input_names(call, fields.inputs, [field.name for field in fields.categories])
     around = fields if model.formula.FEELS_CATEGORIES_AROUND else replace(fields, categories=())
-    if rule and call.is_set("REFERENCE"):
+    if (rule or model.formula.uses_targets) and call.is_set("REFERENCE"):
         theirs = _needs(model, around, reference_names(call, names), rule, _known_targets(call, model, "REFERENCE"))
-        return read_with_reference(call, _needs(model, fields, names, rule, asked), theirs)
+        own = replace(_needs(model, fields, names, rule, asked), place=Place.IF_THERE)
+        return read_with_reference(call, own, replace(theirs, place=Place.IF_THERE))
+    if rule is None:
+        return read(call, _needs(model, fields, names, rule, asked)), None
     known = _known_targets(call, model, "INPUT")
     needs = _needs(model, fields, names, rule, asked or known)
-    if rule is None:
-        return read(call, needs), None
     return read_with_reference(call, needs, _needs(model, around, names, rule, known), WHOLE_INPUT)
 
 
@@ -129,7 +126,16 @@ def _needs(
     levels = {names[field.name]: field.levels for field in fields.categories}
     known = replace(_known(model, fields.numbers, names), labels=levels | ({target: model.classes} if target else {}))
     place = Place.IF_THERE if rule else Place.NO
-    return Needs([names[name] for name in fields.inputs], list(levels), target, rule, place, known=known)
+    return Needs(
+        [names[name] for name in fields.inputs],
+        list(levels),
+        target,
+        rule,
+        place,
+        allows_gaps=model.formula.ALLOWS_GAPS,
+        target_is_number=model.formula.PREDICTS_NUMBERS,
+        known=known,
+    )
 
 
 def _known(model: Model[Any] | ClusterModel, columns: Sequence[str], names: Mapping[str, str]) -> Known:

@@ -237,11 +237,19 @@ def add_model_output(algorithm: QgsProcessingAlgorithm) -> None:
 
 
 def add_extra_output(
-    algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, kind: Any = Qgis.ProcessingSourceType.Vector
+    algorithm: QgsProcessingAlgorithm,
+    name: str,
+    label: str,
+    *,
+    help: str,
+    kind: Any = Qgis.ProcessingSourceType.Vector,
+    by_default: bool = False,
 ) -> None:
-    """A table or a further layer, which is off by default."""
+    """A table or a further layer."""
     _add(
-        algorithm, QgsProcessingParameterFeatureSink(name, tr(label), kind, optional=True, createByDefault=False), help
+        algorithm,
+        QgsProcessingParameterFeatureSink(name, tr(label), kind, optional=True, createByDefault=by_default),
+        help,
     )
 
 

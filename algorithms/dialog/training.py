@@ -2,83 +2,154 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
 
 from ...core.base.arrays import Floats
-from ...core.base.errors import InputError
+from ...core.base.errors import InputError, counted
 from ...core.base.progress import Progress
-from ...core.data.categories import Categories
+from ...core.data.features import Features
 from ...core.data.locations import Locations
-from ...core.learn.options import BALANCES, SCHEMES, SharedOptions
+from ...core.learn.applying.alongside import apply_alongside
+from ...core.learn.options import BALANCES, SCHEMES, NumberOptions, SharedOptions
 from ...core.learn.report import training_report
-from ...core.learn.training import Trained
+from ...core.learn.training import Learned, Regressed
+from ...core.report.blocks import shown
 from ...core.weights.spec import Neighbours
-from ..read.reading import Needs, Place, Table, read
+from ..read.reading import Needs, Place, Table, read, read_beside
+from ..read.values import Known
 from ..run.call import Call
 from ..write import documents, writing
 from ..write.columns import Column
 from . import neighbours
-from .predictions import prediction_columns, prediction_style, score_outputs
+from .predictions import class_columns, number_columns, prediction_style, score_outputs, write_applied
 
 
 @dataclass(frozen=True)
 class Training:
-    """`arrays` are the values, target and locations, with which every learner's arguments begin."""
+    """`arrays` are the values, target and locations, with which every learner's arguments begin.
+
+    `options` are a classifier's, and `number_options` those of any learner. `further` is the layer TO_PREDICT.
+    """
 
     table: Table
-    arrays: tuple[Floats, Categories, Locations]
+    further: Table | None
+    arrays: tuple[Floats, Any, Locations]
     rule: Neighbours | None
+    number_options: NumberOptions
     options: SharedOptions
     progress: Progress
 
 
 def read_training(call: Call) -> Training:
-    has = call.algorithm.parameterDefinition
-    rule = neighbours.read_weights(call) if has("WEIGHTS") else None
-    target, categories = call.field("TARGET") or "", call.fields("CATEGORY_FIELDS")
-    numbers = list(dict.fromkeys(call.fields("FIELDS") + (call.fields("LAG_FIELDS") if has("LAG_FIELDS") else [])))
+    has, validation = call.algorithm.parameterDefinition, call.choice("VALIDATION", SCHEMES)
+    needs = _needs(call)
+    uses_place = needs.rule or has("USE_LOCATION") or validation in ("blocks", "matched") or call.wants("REPORT")
+    needs = replace(needs, place=Place.IF_THERE if uses_place else Place.NO)
+    table = read(call, needs)
+    further = _read_further(call, needs, table)
+    general = NumberOptions(
+        names=needs.numbers,
+        categories=table.categories,
+        directions=call.fields("DIRECTION_FIELDS"),
+        target_name=needs.target,
+        validation=validation,
+        folds=call.integer("FOLDS"),
+        test_size=call.number("TEST_SIZE"),
+        wanted_at=None if further is None else further.locations,
+        diagnose=call.wants("REPORT"),
+        seed=call.integer("SEED"),
+    )
+    options = cast("SharedOptions", general.copy())
+    if has("CUTOFF"):
+        options |= SharedOptions(positive_class=call.text("POSITIVE_CLASS"), cutoff=call.optional_number("CUTOFF"))
+    if has("SCALE"):
+        options["scale"] = call.flag("SCALE")
+    if has("BALANCE"):
+        options |= SharedOptions(balance=call.choice("BALANCE", BALANCES), balance_ratio=call.number("BALANCE_RATIO"))
+    arrays = table.values, table.target, table.locations
+    return Training(
+        table, further, arrays, needs.rule, general, options, call.progress(12, 70 if further is None else 62)
+    )
+
+
+def _needs(call: Call) -> Needs:
+    algorithm, target, categories = call.algorithm, call.field("TARGET"), call.fields("CATEGORY_FIELDS")
+    lagged = call.fields("LAG_FIELDS") if algorithm.parameterDefinition("LAG_FIELDS") else []
+    numbers = list(dict.fromkeys(call.fields("FIELDS") + lagged))
+    if target is None:
+        raise InputError("There is no target. Choose the field to predict.")
     if target in numbers + categories:
         raise InputError(
             f"'{target}' is the target, so it cannot also be a field to predict from. Take it out of those."
         )
     for name in set(numbers) & set(categories):
         raise InputError(f"'{name}' is chosen both as a number and as a category. Choose one of the two.")
-    validation = call.choice("VALIDATION", SCHEMES)
-    place = Place.IF_THERE if rule or validation in ("blocks", "matched") or call.wants("REPORT") else Place.NO
-    table = read(call, Needs(numbers, categories, target, rule, place))
-    if table.target is None:
-        raise InputError("There is no target. Choose the field to predict.")
-    options = SharedOptions(
-        names=numbers,
-        categories=table.categories,
-        directions=call.fields("DIRECTION_FIELDS"),
-        positive_class=call.text("POSITIVE_CLASS"),
-        cutoff=call.optional_number("CUTOFF"),
-        scale=call.flag("SCALE"),
-        validation=validation,
-        folds=call.integer("FOLDS"),
-        test_size=call.number("TEST_SIZE"),
-        diagnose=call.wants("REPORT"),
-        seed=call.integer("SEED"),
+    rule = neighbours.read_weights(call) if algorithm.parameterDefinition("WEIGHTS") else None
+    return Needs(
+        numbers,
+        categories,
+        target,
+        rule,
+        allows_gaps=algorithm.ALLOWS_GAPS,
+        target_is_number=algorithm.PREDICTS_NUMBERS,
     )
-    if has("BALANCE"):
-        options |= SharedOptions(balance=call.choice("BALANCE", BALANCES), balance_ratio=call.number("BALANCE_RATIO"))
-    return Training(table, (table.values, table.target, table.locations), rule, options, call.progress(12, 70))
 
 
-def write_trained(call: Call, table: Table, result: Trained[Any]) -> dict[str, Any]:
-    classes, target = result.model.classes, table.field(result.model.target)
-    columns = prediction_columns(classes, result.prediction, result.task.target.codes, target)
-    columns.append(Column.labels("cv_pred", result.validation.held_out_label, classes, target))
-    writing.write(call, table, columns, prediction_style(call, result.model, columns))
-    explanation = result.explain(call.progress(90, 94))
+def _read_further(call: Call, needs: Needs, table: Table) -> Table | None:
+    """Before any training, so that a fault in it shows at once. It is read as the training layer was."""
+    if not call.is_set("TO_PREDICT"):
+        return None
+    if not call.wants("PREDICTED"):
+        call.warn("The second layer's predictions are not kept. To have them, choose an output for them (PREDICTED).")
+    spans = {name: np.nanquantile(column, [0, 1]) for name, column in zip(needs.numbers, table.values.T)}
+    labels = {name: field.labels for name, field in table.categories.items()}
+    return read_beside(
+        call, "TO_PREDICT", replace(needs, target=None, known=Known(table.conventions, spans, labels)), table
+    )
+
+
+def write_trained(call: Call, data: Training, result: Learned[Any]) -> dict[str, Any]:
+    table, validation, figures = data.table, result.validation, dict[str, Any]()
+    report = training_report(result, explanation := result.explain(call.progress(90, 94)))
+    if data.further is not None and call.wants("PREDICTED"):
+        told = _predict_further(call, data, data.further, result)
+        report = replace(report, figures={**report.figures, **told})
+    if isinstance(result, Regressed):
+        columns = number_columns(result.prediction, result.task.target.as_numbers)
+        columns.append(Column("cv_pred", validation.held_out(validation.model.prediction.value, np.nan)))
+    else:
+        classes, target = result.model.classes, table.field(result.model.target)
+        columns = class_columns(classes, result.prediction, result.task.target.codes, target)
+        columns.append(
+            Column.labels("cv_pred", validation.held_out(validation.model.prediction.label, -1), classes, target)
+        )
+        if len(classes) == 2:
+            figures["CUTOFF"] = 0.5 if result.model.cutoff is None else result.model.cutoff
+    writing.write(call, table, columns, prediction_style(call, result.model, columns, has_truth=True))
     for name, rows in explanation.tables.items():
         if call.wants(name.upper()):
             writing.write_table(call, name.upper(), rows())
     documents.save_model(call, table, result.model)
-    documents.report(call, table, training_report(result, explanation))
-    figures = {name.upper(): value for name, value in explanation.outputs.items()}
-    if len(classes) == 2:
-        figures["CUTOFF"] = 0.5 if result.model.cutoff is None else result.model.cutoff
-    return score_outputs(result.validation.model) | figures
+    documents.report(call, table, report)
+    return (
+        score_outputs(validation.model) | figures | {name.upper(): value for name, value in explanation.outputs.items()}
+    )
+
+
+def _predict_further(call: Call, data: Training, further: Table, result: Learned[Any]) -> dict[str, str]:
+    """Returns the figures for the report."""
+    table = data.table
+    applied = apply_alongside(
+        result.model,
+        Features(further.values, further.locations, further.categories),
+        Features(table.values, table.locations, table.categories, target=table.target),
+        trust_units=call.flag("TRUST_UNITS"),
+        progress=call.progress(62, 70),
+    )
+    call.warn(*(f"In '{further.source.name}': {warning}" for warning in applied.warnings))
+    call.log(f"Predicted in '{further.source.name}': {counted(len(further.values), 'feature')}.")
+    write_applied(call, further, applied, "PREDICTED", table.field(result.model.target))
+    return {"Predicted in the second layer": shown(len(further.values))}

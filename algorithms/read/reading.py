@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import Any
 
 import numpy as np
 from qgis.core import Qgis, QgsFeature, QgsField
@@ -52,6 +53,7 @@ class Needs:
     group_field: str | None = None
     population: str | None = None
     allows_gaps: bool = False
+    target_is_number: bool = False
     known: Known = field(default_factory=Known)
 
     @property
@@ -68,7 +70,7 @@ class Needs:
 class Table:
     """`used` marks the features that have everything needed; all the arrays below it hold just those.
 
-    `xy` gives their points in the coordinates of `ground`.
+    `xy` gives their points in the coordinates of `ground`. The `target` is classes, numbers or None.
     """
 
     source: Source
@@ -76,7 +78,7 @@ class Table:
     used: Flags
     values: Floats
     categories: dict[str, Categories]
-    target: Categories | None
+    target: Any
     conventions: Conventions
     population: Floats | None
     locations: Locations
@@ -112,6 +114,11 @@ def read_with_reference(
     return _read(call, source_of(call, "INPUT"), needs, like=reference), reference
 
 
+def read_beside(call: Call, parameter: str, needs: Needs, like: Table) -> Table:
+    """Another layer, whose locations are measured as those of `like` are."""
+    return _read(call, source_of(call, parameter), needs, like)
+
+
 def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table:
     progress = call.progress(0, 12)
     needs = _with_what_the_rule_needs(needs, source, lambda _: progress(0))
@@ -120,7 +127,7 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     reader = Values(call, source, raw, needs.known)
     values = _numbers(reader, needs.numbers, len(rows.ids), lambda _: progress(1))
     categories = {name: reader.categories(name) for name in needs.categories}
-    target = reader.target(needs.target) if needs.target else None
+    target = (reader.numbers if needs.target_is_number else reader.target)(needs.target) if needs.target else None
     geometry = None
     if ground is not None and rows.wkb is not None:
         geometry = Geometry(source, rows.wkb, ground, lambda _: progress(1))
@@ -130,7 +137,9 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
     if needs.allows_gaps:
-        lacking = {what: is_missing for what, is_missing in lacking.items() if is_missing.all()}
+        lacking = {
+            what: is_missing for what, is_missing in lacking.items() if is_missing.all() and not needs.known.spans
+        }
     if groups is not None:
         lacking[f"'{groups.name}'"] = groups.codes < 0
     population = None

@@ -10,7 +10,7 @@ import numpy as np
 from ...core.report import palette
 from ...core.report.blocks import shown
 from ..run.translation import tr
-from .styles import Entry, Mapped, Style, categories, rules, rules_on
+from .styles import Entry, Mapped, Style, categories, fifths, rules, rules_on
 
 if TYPE_CHECKING:
     from ...core.explore.outliers.lof import Isolation
@@ -30,6 +30,35 @@ def probability(column: Mapped, label: str | None = None) -> Style:
         for (low, high), colour in zip(pairwise([0, *edges, 100]), palette.RISING)
     ]
     return rules_on(column, entries)
+
+
+def interval_widths(low: Mapped, high: Mapped) -> Style:
+    entries = [
+        Entry(
+            entry.match.format(value="({pred_high} - {pred_low})"),
+            tr("Interval {} wide").format(entry.label),
+            entry.colour,
+        )
+        for entry in fifths(high.values - low.values)
+    ]
+    return rules(entries, "pred")
+
+
+def residuals(column: Mapped) -> Style:
+    """Half of the features are near enough, and a tenth are far off."""
+    near, far = np.nanquantile(np.abs(column.values), [0.5, 0.9]).tolist()
+    too_high, too_low = tr("Predicted too high by over {}"), tr("Predicted too low by over {}")
+    return rules(
+        [
+            Entry(f"{{residual}} < {-far!r}", too_high.format(shown(far)), palette.HIGH, 2),
+            Entry(f"{{residual}} >= {-far!r} AND {{residual}} < {-near!r}", too_high.format(shown(near)), "#FDAE61", 1),
+            Entry(f"abs({{residual}}) <= {near!r}", tr("Near enough"), "#EAE3D2"),
+            Entry(f"{{residual}} > {near!r} AND {{residual}} <= {far!r}", too_low.format(shown(near)), "#ABD9E9", 1),
+            Entry(f"{{residual}} > {far!r}", too_low.format(shown(far)), palette.LOW, 2),
+            Entry("{residual} IS NULL AND {pred} IS NOT NULL", tr("True value not known"), "#FFFFFF"),
+        ],
+        "pred",
+    )
 
 
 def right_or_wrong() -> Style:

@@ -125,8 +125,12 @@ def clusters(column: Mapped, noun: str, descriptions: Sequence[str]) -> Style:
 
 
 def rising(column: Mapped) -> Style:
-    """Five classes of equal count, from pale to dark."""
-    values = column.values[np.isfinite(column.values)]
+    return rules_on(column, fifths(column.values))
+
+
+def fifths(values: Array) -> list[Entry]:
+    """Five classes of equal count, from pale to dark. {value} stands for the number."""
+    values = values[np.isfinite(values)]
     edges = np.unique(np.quantile(values, np.linspace(0, 1, 6))).tolist()
     edges = edges * 2 if len(edges) == 1 else edges
     entries = []
@@ -142,7 +146,7 @@ def rising(column: Mapped) -> Style:
                 palette.RISING[at],
             )
         )
-    return rules_on(column, entries)
+    return entries
 
 
 def rules_on(column: Mapped, entries: Sequence[Entry]) -> Style:

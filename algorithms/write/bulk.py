@@ -11,6 +11,7 @@ from qgis.core import Qgis
 from ...core.base.progress import Progress, steps
 from ..read.bulk import PlainFile
 from ..read.reading import Table
+from ..read.sources import source_of
 from ..run.failures import lacks_room
 from .geopackage.conversion import start_conversion
 from .geopackage.splice import splice_geopackage
@@ -45,7 +46,8 @@ def _splice(new: NewFile, table: Table, file: PlainFile, progress: Progress) -> 
 
 
 def _to_geopackage(new: NewFile, table: Table, file: PlainFile, progress: Progress) -> bool:
-    conversion = new.call.once(start_conversion)
+    is_input = new.content.table is not None and new.content.table.source is source_of(new.call, "INPUT")
+    conversion = new.call.once(start_conversion) if is_input else None
     geopackage = file if file.is_geopackage else conversion and conversion(progress)
     if geopackage is None:
         return False

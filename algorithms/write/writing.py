@@ -41,13 +41,13 @@ def get_ahead(call: Call) -> None:
     call.once(start_conversion)
 
 
-def write(call: Call, table: Table, columns: Sequence[Column], style: Style) -> None:
-    """OUTPUT: every input feature, with these columns added."""
+def write(call: Call, table: Table, columns: Sequence[Column], style: Style, output: str = "OUTPUT") -> None:
+    """Every feature of the table's layer, with these columns added."""
     source = table.source
     content = Content(
         [column.spread_over(table.used) for column in columns], table, wkb_type=source.wkb_type, crs=source.crs
     )
-    write_layer(call, "OUTPUT", content, style, call.progress(70, 90))
+    write_layer(call, output, content, style, call.progress(70, 90 if output == "OUTPUT" else 70))
 
 
 def write_table(call: Call, output: str, rows: Sequence[dict[str, Any]]) -> None:

@@ -131,7 +131,7 @@ class Predictors:
     def read(
         cls, fields: Fields, features: Features, *, gaps: bool = False
     ) -> tuple[Predictors, Flags, tuple[str, ...]]:
-        """A model's fields, from features that it was not trained on; which have a new category; and warnings of those."""
+        """A model's fields, from other features; which of those have a category new to it; and warnings of that."""
         categories = [features.category(field.name, field.levels) for field in fields.categories]
         values = in_parts(features.numbers(fields.inputs, gaps=gaps), fields.inputs, fields.directions)
         predictors = cls.of(fields, values, categories)

@@ -132,15 +132,15 @@ def _target_name(target: object, options: Options) -> str:
     return options.target_name or (frame_names(target) or ["target"])[0]
 
 
-def _task[T: (Classes, Numbers)](
+def _task(
     values: ArrayLike,
-    target: T,
+    target: Any,
     locations: LocationsLike | None,
     options: Options,
     direct: Sequence[str] | None,
     lagged: Sequence[str] | None,
     gaps: bool,
-) -> Task[T]:
+) -> Task[Any]:
     table, numbers = named_columns(values, options.names, gaps=gaps)
     if len(target.is_known) != len(table):
         raise InputError(

@@ -70,7 +70,7 @@ def test_the_styles_show_the_probability_and_the_errors(algorithm):
 
 
 def test_right_or_wrong_needs_the_true_classes():
-    with pytest.raises(QgsProcessingException, match="needs the true classes"):
+    with pytest.raises(QgsProcessingException, match="needs the true values"):
         run("applymodel", scene(), MODEL=model_path(), STYLE=2)
 
 

@@ -9,6 +9,7 @@ from datasets import ROOT
 
 LAYERS = [
     *(f"core.{name}" for name in ("base", "data", "weights", "report", "explore", "cluster", "learn", "models")),
+    "core.estimators",
     "core",
     *(f"algorithms.{name}" for name in ("run", "read", "style", "write", "dialog")),
     "algorithms",

@@ -58,7 +58,8 @@ def _chances_below(values: Ints, most: int, progress: Progress) -> list[Floats]:
     """For each k from 0 to `most`: at [s], the chance that k different ones of the values sum to less than s."""
     count, size = len(values), fft.next_fast_len(most * int(values.max()) + 1, real=True)
     one, waves = fft.fft(np.bincount(values, minlength=size) / count), np.arange(size // 2 + 1)
-    powers, sums, below = [], [np.ones(len(waves), dtype=complex)], [np.array([0.0, 1.0])]
+    powers, sums = [], [np.ones(len(waves), dtype=complex)]
+    below: list[Floats] = [np.array([0.0, 1.0])]
     for k, step in in_turn(range(1, most + 1), progress):
         step(0)
         powers.append(one[waves * k % size])

@@ -49,7 +49,8 @@ def applied_report(
         outcome, known = _counted(did, names, result.cluster - 1), result.model.familiarity
         compared = _compared(result.model.space.compass.part_names, _trained(known), result.parts) if known else []
     else:
-        did = f"The {result.model.formula.TITLE} model{named} predicted '{result.model.target}' for {shown(total)} features"
+        model = result.model
+        did = f"The {model.formula.TITLE} model{named} predicted '{model.target}' for {shown(total)} features"
         outcome = _of_classes(did, result) if isinstance(result, Applied) else _of_numbers(did, result)
         compared = _fields_and_lags(result)
         if result.neighbours:
@@ -88,7 +89,7 @@ def _counted(did: str, names: Sequence[str], places: Ints) -> _Outcome:
             height=1 + 0.3 * min(len(names), 20),
         )
 
-    commonest = f"'{names[counts.argmax()]}' ({percent(counts.max() / len(places))})"
+    commonest = f"'{names[int(counts.argmax())]}' ({percent(counts.max() / len(places))})"
     return _Outcome(f"{did}; the commonest result is {commonest}.", {}, blocks)
 
 

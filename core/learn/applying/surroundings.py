@@ -31,6 +31,10 @@ class Surroundings:
     warnings: tuple[str, ...]
 
 
+class TooSparseError(InputError):
+    """The features cannot be each other's neighbours."""
+
+
 def surroundings(
     trained: Neighbourhood, pool: Pool, given: NeighboursLike | None, progress: Progress, *, may_be_sparse: bool
 ) -> Surroundings:
@@ -94,7 +98,7 @@ def _unsuitable(rule: Neighbours, mismatch: str) -> InputError:
             f"The weights file does not suit these features: {mismatch}. Choose their own file (WEIGHTS_FILE), or "
             "supply a REFERENCE."
         )
-    return InputError(
+    return TooSparseError(
         f"These features are too sparse for their neighbours to mean what they did in training: {mismatch}. Supply a "
         "reference layer (REFERENCE), such as the training layer, to draw the neighbours from."
     )

@@ -95,7 +95,7 @@ def _on_folds(
         title: target.scores(_cross_predict(task, rival, held_out, threads, step)[0], scored)
         for (title, rival), step in zip(rivals.items(), rival_steps)
     }
-    # A guess from all the labels: that from each fold's training rows is, under blocks, a worse guess that flatters the model.
+    # A guess from all the labels: under blocks, that from a fold's training rows is worse, and flatters the model.
     guess = target.scores(target.guess(int(scored.sum())), scored)
     warnings = list(target.fold_warnings(held_out))
     if unconverged:

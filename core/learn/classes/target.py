@@ -82,7 +82,7 @@ class Classes(Categories):
         """Whether the classes' ranges of this number do not overlap."""
         rows = np.flatnonzero(self.is_known & ~np.isnan(column))
         sample = rows[:: 1 + len(rows) // 500]  # which clears almost every field
-        return 2 * len(rows) > self.is_known.sum() and all(
+        return 2 * len(rows) > int(self.is_known.sum()) and all(
             _ranges_apart(column[some], self.codes[some]) for some in (sample, rows)
         )
 

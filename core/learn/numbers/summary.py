@@ -27,7 +27,8 @@ def headline(task: Task[Numbers], validations: Sequence[Validation[Errors]]) -> 
         if verdict_on(task, leading, gains) != "better":
             yield NO_SKILL
     far = f"; in a new area it would be {shown(others[0].model.mae)}" if others else ""
-    yield f"{where_scored(task, leading)}, the model predicts '{task.target.name}' with {errors_in_words(leading.model)}{far}."
+    how_well = errors_in_words(leading.model)
+    yield f"{where_scored(task, leading)}, the model predicts '{task.target.name}' with {how_well}{far}."
 
 
 def main_figures(validations: Sequence[Validation[Errors]]) -> dict[str, str]:

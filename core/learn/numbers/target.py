@@ -82,7 +82,9 @@ class Numbers:
         rows = np.flatnonzero(self.is_known & ~np.isnan(column))
         pair = [each[rows[:: 1 + len(rows) // 2_000]] for each in (column, self.as_numbers)]
         ranks = [np.searchsorted(np.sort(each), each) for each in pair]
-        return len(rows) > 10 and all(map(np.ptp, ranks)) and bool(abs(np.corrcoef(ranks)[0, 1]) > _RESTATES)
+        return (
+            len(rows) > 10 and all(map(np.ptp, ranks)) and bool(abs(np.corrcoef(ranks[0], ranks[1]).min()) > _RESTATES)
+        )
 
     def is_told_by_category(self, levels: Ints) -> bool:
         """Whether each level has one value only."""

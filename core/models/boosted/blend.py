@@ -18,7 +18,8 @@ from .stage import PARTS
 from .stages import Parts
 
 _MIXES = np.array([mix for mix in product(range(5), repeat=len(PARTS)) if sum(mix) == 4]) / 4
-_SHARES = np.array(list(product(np.linspace(0, 1, 5), repeat=2)))
+_SHARES = np.array(list(product(np.linspace(0, 1, 5), np.linspace(0, 1, 11))))
+_AREAS_WEIGHT = 0.1  # their errors are larger, and a few areas say less than as many scattered features
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,15 @@ class Blend:
             return blend
         plain, far, near = blend._stages(both.parts)
         placed = distance[np.isfinite(distance)]
-        fades = np.geomspace(max(np.quantile(placed, 0.25), placed.max() / 1e4, 1e-3), 10 * placed.max() + 1, 24)
+        most = float(placed.max())
+        fades = np.geomspace(max(float(np.quantile(placed, 0.25)), most / 1e4, 1e-3), 10 * most + 1, 24)
         far_share, near_share = _SHARES.T
         mixes = np.column_stack([np.ones(len(_SHARES)), far_share, near_share, -far_share * near_share])
         losses = []
         for fade in fades:
             faded = _faded(distance, fade)
             terms = np.stack([plain - both.outcomes, far - plain, faded * (near - plain), faded * (far - plain)])
+            terms[:, count:] *= _AREAS_WEIGHT**0.5
             losses.append(_losses(terms.reshape(4, -1), mixes))
         trust = _trust(np.array(losses), count)
         far_share, near_share = np.minimum(trust.sum(axis=0) @ _SHARES, 1).tolist()
@@ -103,5 +106,5 @@ def _losses(terms: Floats, mixes: Floats) -> Floats:
 
 def _trust(losses: Floats, count: int) -> Floats:
     """Shares by how likely each choice is the best. On few rows that averages many, and on many it picks one."""
-    odds = np.exp(-count / 4 * (losses - losses.min()) / max(losses.min(), 1e-12))
+    odds = np.exp(-count / 4 * (losses - losses.min()) / max(float(losses.min()), 1e-12))
     return odds / odds.sum()

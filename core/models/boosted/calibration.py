@@ -62,7 +62,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Intervals:
-    """How far `below` and `above` the truth lay at each of some predicted `levels`, and the `widening` in a new area."""
+    """How far `below` and `above` the truth lay at some predicted `levels`, and the `widening` in a new area."""
 
     levels: Floats
     below: Floats

@@ -62,11 +62,12 @@ class BoostedFormula[P: (Prediction, Estimates)]:
     def predict_on(self, ground: Ground, lags: Floats | None, known: Known | None, rows: Ints, progress: Progress) -> P:
         """`rows` are places in the ground's order."""
 
+        order = np.argsort(rows)
+
         def block(run: slice) -> tuple[Floats, Floats]:
             parts = self.stages.parts(self.stages.inputs(ground, lags, known, rows[order[run]], silent))
             return self.blend.mixed(parts), parts.distance
 
-        order = np.argsort(rows)
         mixed, distance = map(np.concatenate, zip(*in_threads(block, list(slices(len(rows), _ROWS_AT_ONCE)), progress)))
         back = inverse_order(order)
         return self.finish(mixed[back], distance[back])

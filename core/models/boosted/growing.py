@@ -56,7 +56,7 @@ def fit_stage(inputs: Floats, outcomes: Floats, effort: Effort, depth: float, se
     columns, ensemble = tree_inputs(inputs, scores), require("sklearn.ensemble", "boosting")
     # A round costs a tree for each class, so more classes take fewer and longer steps.
     rate = min(0.3, effort.rate * np.sqrt(max(len(present), 2) / 2))
-    length = depth * float(np.clip(1.6 * np.log2(count) - 7, 3, 16))
+    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14))
     model = (ensemble.HistGradientBoostingRegressor if outputs == 1 else ensemble.HistGradientBoostingClassifier)(
         learning_rate=rate,
         max_iter=max(3, round(length / rate)),
@@ -76,7 +76,7 @@ def fit_stage(inputs: Floats, outcomes: Floats, effort: Effort, depth: float, se
     interruptibly(boost, progress)
     start, short, rest = np.where(outcomes.any(axis=0) | (outputs == 1), 0, _ABSENT), list(none), list(none)
     first_trees, cut = model._predictors[0], len(model._predictors) // 3
-    for at, output in enumerate(present[-len(first_trees) :] if outputs > 1 else [0]):
+    for at, output in enumerate(present[-len(first_trees) :].tolist() if outputs > 1 else [0]):
         start[output] = np.ravel(model._baseline_prediction)[at]
         trees = [each[at] for each in model._predictors]
         short[output], rest[output] = Trees.of_boosting(trees[:cut]), Trees.of_boosting(trees[cut:])

@@ -34,7 +34,7 @@ def boosted_explanation(result: Learned[BoostedFit], progress: Progress) -> Expl
         addition="Location" if formula.uses_targets else "The trees",
         following=following,
         size=_method_in_words(result),
-        why_errors_cluster="These are the errors of the final model, which has seen the features, so they are too small.",
+        why_errors_cluster="These are the final model's errors on features that it has seen, so any pattern is faint.",
         tables={"importance": importance},
     )
 

@@ -1,4 +1,4 @@
-"""The three stages: one on a feature's own fields, one that adds the fields around it, and one that adds the outcomes."""
+"""The three stages: one on a feature's own fields, one with the fields around it, and one with the outcomes too."""
 
 from __future__ import annotations
 
@@ -70,12 +70,12 @@ class Stages:
             LevelMeans.cross_fitted(encoding, ground.codes[labelled], outcomes[labelled])[some],
         )
         own, (first, second, searching, third) = np.hstack([ground.columns[rows], crossed]), steps(progress, 2, 2, 2, 5)
-        stages = cls(encoding, means, fit_stage(own, outcomes[rows], effort, 0.5, seed, first))
+        stages = cls(encoding, means, fit_stage(own, outcomes[rows], effort, 0.6, seed, first))
         known = None if lags is None else stages.known(ground, outcomes)
         if lags is None or known is None:
             return stages, None
         own, rows = own[ground.is_placed[rows]], rows[ground.is_placed[rows]]
-        far = fit_stage(np.hstack([own, lags[rows]]), outcomes[rows], effort, 0.5, seed, second) if lags.size else None
+        far = fit_stage(np.hstack([own, lags[rows]]), outcomes[rows], effort, 0.6, seed, second) if lags.size else None
         stages = replace(stages, far=far, spacing=_spacing(known.search))
         inputs = stages._near_inputs(own, lags[rows], known.around(rows, stages.spacing, searching))
         return replace(stages, near=fit_stage(inputs, outcomes[rows], effort, 1, seed, third)), known

@@ -17,7 +17,7 @@ from .ground import Ground, Known
 from .growing import FOREST_UP_TO, Effort, evenly
 from .stages import Inputs, Stages
 
-QUICK, QUICKEST, FINAL = Effort(0.25, 20, 40_000), Effort(0.3, 20, 8_000), Effort(0.06, 150, 150_000, None)
+QUICK, QUICKEST, FINAL = Effort(0.2, 20, 40_000), Effort(0.3, 20, 8_000), Effort(0.05, 150, 150_000, None)
 _SCORED_ROWS = 10_000  # of each fold
 _MOST_FOLDS = 10
 _FEWEST_PLACED = 20
@@ -47,7 +47,7 @@ class Trials:
         placed = int((self.ground.is_placed & known[self.ground.order]).sum())
         lagging, scattering, blocking = steps(progress, 1, 6, 3)
         self.lags = self.ground.lags(lagging) if use_location and is_spatial and placed >= _FEWEST_PLACED else None
-        count = task.options.folds if task.options.folds <= min(_MOST_FOLDS, known.sum()) else 5
+        count = task.options.folds if task.options.folds <= min(_MOST_FOLDS, int(known.sum())) else 5
         self.scattered = self._each(assign_folds(task, "random", count), QUICK, scattering)
         self.areas = self._each(assign_folds(task, "blocks", count), QUICKEST, blocking) if is_spatial else []
 
