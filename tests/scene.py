@@ -45,6 +45,7 @@ PARAMETERS = {
 assert set(PARAMETERS) == {algorithm.ID for algorithm in ALGORITHMS}
 WITHOUT_LOCATION = {"logisticregression", "kmeanscluster"}
 BOOSTED = {"boostclassify", "boostregress"}
+WITHOUT_WEIGHTS = WITHOUT_LOCATION | BOOSTED
 WITH_GAPS = {"spatiallag"} | BOOSTED
 WITHOUT_FIELDS = {"spatiallof", "buildweights"}
 

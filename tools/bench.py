@@ -90,7 +90,7 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", default=["main"], help=f"any of {', '.join(SUITES)} (default: main)")
     parser.add_argument("--only", default="", help="just the rows whose title holds this text")
     parser.add_argument(
-        "--repeats", type=int, default=3, help="the median of this many runs; the two slowest peers run once"
+        "--repeats", type=int, default=3, help="the median of this many runs; the slowest peers run once"
     )
     parser.add_argument("--seed", type=int, default=1, help="another seed makes other layers")
     parser.add_argument("--data", type=Path, help="keep the layers in this folder between runs")

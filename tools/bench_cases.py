@@ -51,6 +51,14 @@ def _no_worse_wcss(ours: Any, theirs: Any) -> bool:
     return bool(ours["WCSS"] <= 1.001 * theirs["WCSS"] and ours["N_CLUSTERS"] == theirs.get("N_CLUSTERS", 10))
 
 
+def _no_worse_held_out(target: str) -> Agreement:
+    def error(side: Any) -> float:
+        found, truth = side["cv_pred"], side[target]
+        return float(np.mean(np.abs(np.log(found / truth)) if target == "price" else found != truth))
+
+    return lambda ours, theirs: error(ours) <= 1.01 * error(theirs)
+
+
 def _same_rho(ours: Any, theirs: Any) -> bool:
     return bool(abs(ours["RHO"] - 0.6) < 0.03)  # the peer fits another model, so ours is held to the planted truth
 
@@ -105,6 +113,24 @@ REGIONS = Case(
 )
 
 
+BOOSTED = [
+    Case(
+        title,
+        Layer(25_000),
+        algorithm,
+        {"TARGET": target, "FIELDS": FIELDS},
+        (peer,),
+        _no_worse_held_out(target),
+        slow_peer=True,
+    )
+    for title, algorithm, target, peer in (
+        ("Boosted Regression, five folds", "boostregress", "price", "forest_of_numbers"),
+        ("Boosted Classify, two classes, five folds", "boostclassify", "open", "forest_of_two_classes"),
+        ("Boosted Classify, four classes, five folds", "boostclassify", "grade", "forest_of_four_classes"),
+    )
+]
+
+
 def _variant(case: Case, words: str, **changes: Any) -> Case:
     return replace(case, title=f"{case.title}: {words}", **changes)
 
@@ -155,7 +181,9 @@ SUITES = {
         SAR,
         replace(SAR, title="SAR Classify, fast approximation", parameters=_OPEN | {"METHOD": 2}),
         REGIONS,
+        *BOOSTED,
     ],
+    "forests": [replace(case, layer=POINTS) for case in BOOSTED],
     "everyday": [
         _variant(LOF, "to a temporary layer", way="temporary"),
         _variant(LOF, "memory layer to memory layer", way="memory"),
@@ -192,7 +220,7 @@ SUITES = {
     ],
     "small": [
         _as_in_dialog(case, layer=Layer(2_000, case.layer.shape))
-        for case in (SLX, LOGISTIC, SAR, KMEANS, REGIONS, LOF, OUTLIERS, VARIOGRAM, MORAN, LAG)
+        for case in (SLX, LOGISTIC, SAR, KMEANS, REGIONS, LOF, OUTLIERS, VARIOGRAM, MORAN, LAG, *BOOSTED[:2])
     ],
     "scale": [
         *(replace(case, layer=Layer(count), peers=()) for case in (SLX, KMEANS, LOF) for count in (500_000, 5_000_000)),

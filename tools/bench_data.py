@@ -51,6 +51,7 @@ class Layer:
         columns["grade"] = np.array(["a", "b", "c", "d"])[
             np.searchsorted(np.quantile(leaning, [0.62, 0.91, 0.98]), leaning)
         ]
+        columns["price"] = np.exp(12 + 0.15 * leaning + 0.2 * np.abs(scaled[:, 3]) + 0.3 * np.sin(xy[:, 0] / 2_000))
         if count <= 1_000_000:  # a spatial autoregressive outcome, with rho 0.6 over the 8 nearest
             near = spatial.cKDTree(xy).query(xy, 9, workers=-1)[1][:, 1:]
             weights = sparse.csr_array((np.full(near.size, 1 / 8), near.ravel(), np.arange(0, near.size + 1, 8)))

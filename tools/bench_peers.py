@@ -13,8 +13,10 @@ from bench_data import FIELDS
 from imblearn.over_sampling import SMOTE
 from libpysal.graph import Graph
 from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import silhouette_score
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import StandardScaler
@@ -77,6 +79,24 @@ def train(source: Path) -> None:
 
 def apply_model(frame: Any) -> None:
     _add_predictions(frame, _trained[1], _trained[0].transform(frame[FIELDS].to_numpy()))
+
+
+def _forest(frame: Any, model: Any, target: str) -> None:
+    design = np.hstack([frame[FIELDS].to_numpy(), _xy(frame)])
+    frame["cv_pred"] = cross_val_predict(model, design, frame[target], cv=KFold(5, shuffle=True, random_state=0))
+    frame["pred"] = model.fit(design, frame[target]).predict(design)
+
+
+def forest_of_numbers(frame: Any) -> None:
+    _forest(frame, RandomForestRegressor(n_jobs=-1), "price")
+
+
+def forest_of_two_classes(frame: Any) -> None:
+    _forest(frame, RandomForestClassifier(n_jobs=-1), "open")
+
+
+def forest_of_four_classes(frame: Any) -> None:
+    _forest(frame, RandomForestClassifier(n_jobs=-1), "grade")
 
 
 def _add_clusters(frame: Any, model: Any, values: Any) -> dict[str, Any]:

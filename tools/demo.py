@@ -27,6 +27,12 @@ def analyses(folder: Path) -> list[tuple[str, str, dict[str, Any]]]:
             {"INPUT": houses, "TARGET": "price_class", "FIELDS": HOUSE_FIELDS, "K": 20, "MODEL": model},
         ),
         ("applymodel", "The saved price model, applied", {"INPUT": houses, "MODEL": model}),
+        (
+            "boostregress",
+            "House prices",
+            {"INPUT": houses, "TARGET": "price", "FIELDS": [*HOUSE_FIELDS, "syear"], "CATEGORY_FIELDS": ["wall"]},
+        ),
+        ("boostclassify", "Flooding frequency", soil | {"TARGET": "ffreq"}),
         ("logisticregression", "High zinc, by logistic regression", soil | {"DEGREE": 2, "PENALTY": 1}),
         ("sarclassify", "High zinc, with spatial dependence", soil),
         ("kmeanscluster", "Kinds of house", {"INPUT": houses, "FIELDS": ["price", "yrbuilt", "TLA", "baths"]}),

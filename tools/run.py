@@ -86,7 +86,7 @@ def bench(arguments: list[str]) -> None:
 
 
 def study(arguments: list[str]) -> None:
-    """Reproduce the manual's figures of accuracy. `study sar --help` and `study defaults --help` list them."""
+    """Reproduce the manual's figures of accuracy. `study defaults --help` lists some, as do `sar` and `boosted`."""
     start = "import checkout, sys; checkout.import_checkout(); __import__(sys.argv.pop(1) + '_study').main()"
     QGIS.run("python", "-c", start, *(arguments or ["defaults", "--help"]), PYTHONPATH="tools")
 

@@ -102,8 +102,9 @@ def _read(call: Call, model: Model[Any], rule: Neighbours | None) -> tuple[Table
     around = fields if model.formula.FEELS_CATEGORIES_AROUND else replace(fields, categories=())
     if (rule or model.formula.uses_targets) and call.is_set("REFERENCE"):
         theirs = _needs(model, around, reference_names(call, names), rule, _known_targets(call, model, "REFERENCE"))
-        own = replace(_needs(model, fields, names, rule, asked), place=Place.IF_THERE)
-        return read_with_reference(call, own, replace(theirs, place=Place.IF_THERE))
+        place = Place.IF_THERE if rule else Place.USED
+        own = replace(_needs(model, fields, names, rule, asked), place=place)
+        return read_with_reference(call, own, replace(theirs, place=place))
     if rule is None:
         return read(call, _needs(model, fields, names, rule, asked)), None
     known = _known_targets(call, model, "INPUT")

@@ -48,6 +48,8 @@ def read_training(call: Call) -> Training:
     needs = _needs(call)
     uses_place = needs.rule or has("USE_LOCATION") or validation in ("blocks", "matched") or call.wants("REPORT")
     needs = replace(needs, place=Place.IF_THERE if uses_place else Place.NO)
+    if has("USE_LOCATION") and call.flag("USE_LOCATION"):
+        needs = replace(needs, place=Place.USED)
     table = read(call, needs)
     further = _read_further(call, needs, table)
     general = NumberOptions(

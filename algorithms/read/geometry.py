@@ -33,8 +33,6 @@ class Geometry:
     def locations(self, used: Flags, on_sphere: bool | None, *, are_needed: bool) -> Locations:
         """`on_sphere` says how to measure, where another layer has settled that."""
         ground, shapes = self._ground, None
-        if are_needed:
-            self._check_crs()
         if self._has_shapes and are_needed:
             shapes = Shapes(straightened(self._wkb[used]), ground.metres_per_unit, ground.world_width)
 
@@ -57,8 +55,10 @@ class Geometry:
         note = f"At 0,0, far from all the rest of '{self._source.name}', and so without a location: "
         return (f"{note}{counted(blanked, 'point')}.",) if blanked else ()
 
-    def _check_crs(self) -> None:
+    def check_crs(self) -> None:
         source, ground = self._source, self._ground
+        if not self.is_present.any():
+            return
         if source.crs != ground.crs:  # the geometries have been reprojected
             Ground(source.crs, ground.transforms).check_not_degrees(source.extent(), source.name)
         elif could_be_degrees(geometry_of(bytes(self._wkb[self.is_present.argmax()])).boundingBox()):

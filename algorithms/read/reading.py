@@ -11,7 +11,7 @@ import numpy as np
 from qgis.core import Qgis, QgsFeature, QgsField
 
 from ...core.base.arrays import Flags, Floats, Ints
-from ...core.base.errors import InputError, listing
+from ...core.base.errors import InputError, counted, listing
 from ...core.base.progress import Progress
 from ...core.data.categories import Categories
 from ...core.data.groups import as_groups
@@ -29,11 +29,12 @@ from .values import Known, Values
 
 
 class Place(Enum):
-    """How much an analysis needs the features' locations."""
+    """How much an analysis needs the features' locations. Those that are `USED` must be sound, but may be missing."""
 
     NO = 0
     IF_THERE = 1
-    YES = 2
+    USED = 2
+    YES = 3
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,8 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
     if needs.allows_gaps:
+        if gaps := ", ".join(f"{what}: {is_gap.sum():,}" for what, is_gap in lacking.items() if is_gap.any()):
+            call.log(f"Missing values in '{source.name}', which leave no feature out: {gaps}.")
         lacking = {
             what: is_missing for what, is_missing in lacking.items() if is_missing.all() and not needs.known.spans
         }
@@ -220,8 +223,12 @@ def _locations(call: Call, geometry: Geometry | None, used: Flags, place: Place,
     if geometry is None:
         return as_locations(None, count)
     on_sphere = like.locations.on_sphere if like and like.ground else None
+    if place is not Place.IF_THERE:
+        geometry.check_crs()
     locations = geometry.locations(used, on_sphere, are_needed=place is Place.YES)
-    if place is Place.YES:
+    if place is Place.USED and (unplaced := int((~geometry.is_present[used]).sum())):
+        call.warn(f"Without a location, and so predicted from their fields alone: {counted(unplaced, 'feature')}.")
+    if place is not Place.IF_THERE:
         return locations
     try:
         return Locations(count, locations.points)
@@ -246,7 +253,7 @@ def _ground(call: Call, source: Source, place: Place, like: Table | None) -> Gro
                 "other's CRS."
             )
         return like.ground
-    if place is Place.YES and not source.crs.isValid() and not source.extent().isNull():
+    if place is not Place.IF_THERE and not source.crs.isValid() and not source.extent().isNull():
         call.warn(check_unknown_crs(source.extent(), source.name))
     return Ground(source.crs, call.context.transformContext())
 

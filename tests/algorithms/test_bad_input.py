@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from qgis.core import QgsProcessingException
 from qgis_kit import columns, drawn, memory_layer, opened, points, run
-from scene import COLUMNS, COUNT, WITHOUT_FIELDS, WITHOUT_LOCATION, XY, each_algorithm, run_on, scene
+from scene import COLUMNS, COUNT, WITHOUT_FIELDS, WITHOUT_WEIGHTS, XY, each_algorithm, run_on, scene
 
 DEGENERATE = {
     "one": lambda: scene([0]),
@@ -73,7 +73,7 @@ def test_an_unusable_field_is_named(algorithm, values, message):
     assert_plain(caught.value)
 
 
-@each_algorithm(but=WITHOUT_LOCATION | {"variogramcloud", "applymodel"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud", "applymodel"})
 def test_contiguity_that_leaves_most_alone_names_the_remedy(algorithm):
     dots = [f"Polygon (({x} {y}, {x + 1} {y}, {x} {y + 1}, {x} {y}))" for x, y in XY.tolist()]
     with pytest.raises(QgsProcessingException, match=r"touch no other.*K nearest"):
@@ -108,6 +108,8 @@ def test_text_stays_text(tmp_path, algorithm, shift):
         "TARGET": target,
         "CATEGORY_FIELDS": [target] * (algorithm == "spatiallag"),
     }
+    if algorithm == "boostregress":
+        names |= {"TARGET": second, "FIELDS": [first], "CATEGORY_FIELDS": [target]}
     result = run_on(algorithm, layer, OUTPUT=tmp_path / "o'ut.gpkg", REPORT=tmp_path / "r.html", **names)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "<script" not in page and html.escape(first) in page and not re.search(r"https?:|url\((?!#)|@import", page)

@@ -7,7 +7,7 @@ import pytest
 from datasets import data_path, reference
 from qgis.core import QgsProcessingException
 from qgis_kit import Log, columns, filtered, memory_layer, numbers, opened, points, run, saved, selection
-from scene import COUNT, XY, answer, assert_same, clean_answer, each_algorithm, scene
+from scene import COUNT, WITHOUT_WEIGHTS, XY, answer, assert_same, clean_answer, each_algorithm, scene
 
 FOOT = 1200 / 3937
 CASES = [
@@ -88,7 +88,7 @@ def test_mean_median_and_commonest_by_hand():
     assert columns(run("spatiallag", layer, STATISTIC=1, **band)["OUTPUT"])["lag_v"] == [3, 4, 2, 3, None]
 
 
-@each_algorithm(but={"logisticregression", "kmeanscluster", "variogramcloud", "applymodel"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud", "applymodel"})
 @pytest.mark.parametrize("kind", ["gal", "gwt", "kwt", "dbf"])
 def test_every_algorithm_reads_a_weights_file_whatever_the_row_order(tmp_path, algorithm, kind):
     path = run(
@@ -99,7 +99,7 @@ def test_every_algorithm_reads_a_weights_file_whatever_the_row_order(tmp_path, a
     )
 
 
-@each_algorithm(but={"logisticregression", "kmeanscluster", "variogramcloud", "applymodel"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud", "applymodel"})
 def test_every_algorithm_reads_a_file_keyed_on_row_number(tmp_path, algorithm):
     path = run("buildweights", scene(), K=20 if algorithm == "spatiallof" else 8, OUTPUT=tmp_path / "w.mtx")["OUTPUT"]
     found = answer(algorithm, scene(), log := Log(), WEIGHTS=6, WEIGHTS_FILE=path)

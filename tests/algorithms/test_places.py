@@ -19,6 +19,7 @@ from scene import (
     COLUMNS,
     COUNT,
     WITHOUT_LOCATION,
+    WITHOUT_WEIGHTS,
     XY,
     answer,
     assert_same,
@@ -108,7 +109,7 @@ def test_a_small_site_is_not_taken_for_degrees(corner, crs):
     assert neighbour_counts((XY - XY.min(axis=0)) / 100 + corner, crs) == [2] * COUNT
 
 
-@each_algorithm(but=WITHOUT_LOCATION | {"variogramcloud", "applymodel", "sarclassify"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud", "applymodel", "sarclassify"})
 def test_a_report_opens_by_saying_that_a_band_links_everything(tmp_path, algorithm):
     result = run_on(algorithm, scene(slice(40)), WEIGHTS=1, DISTANCE=5000, REPORT=tmp_path / "r.html")
     assert re.match("The band of 5,000 m links every feature.*CRS seems wrong", opening(result["REPORT"]))
@@ -118,7 +119,7 @@ def panel(rows=slice(None), **changes):
     return scene(rows, points(XY[PLACE]), **({"year": YEAR} | changes))
 
 
-@with_locations
+@each_algorithm(but=WITHOUT_WEIGHTS)
 def test_repeated_places_stop_the_run_and_name_the_field(algorithm):
     with pytest.raises(QgsProcessingException, match=r"30 places.*Choose 'year'.*GROUP_FIELD"):
         run_on(algorithm, panel())
@@ -135,7 +136,7 @@ def test_repeats_are_found_in_a_large_file_and_among_polygons(tmp_path):
         run_on("spatiallag", scene(shapes=cells, kind="Polygon", year=YEAR), WEIGHTS=3)
 
 
-@each_algorithm(but=WITHOUT_LOCATION | {"variogramcloud"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud"})
 def test_groups_are_as_good_as_far_apart(algorithm):
     apart = scene(shapes=points(XY[PLACE] + np.outer(YEAR - 2020, [0, 20_000])))
     options = {"spatialregions": {"N_CLUSTERS": 4}, "slxclassify": {"VALIDATION": 3}}.get(algorithm, {})
@@ -175,7 +176,7 @@ def test_a_feature_without_a_group_is_left_out():
     assert_same(found, answer("spatiallag", panel(slice(1, None)), GROUP_FIELD="year"))
 
 
-@each_algorithm(but=WITHOUT_LOCATION | {"applymodel"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"applymodel"})
 def test_flats_run_and_the_report_opens_by_saying_that_they_share_the_spot(tmp_path, algorithm):
     building, flat = np.divmod(np.arange(COUNT), 15)
     options = {"spatialregions": {"N_CLUSTERS": 8}}.get(algorithm, {})
@@ -192,7 +193,7 @@ def overseas():
     return [f"MultiPolygon ({square(x + 90 * row + 500, y, 3)}, {square(x, y, 10)})" for row, (x, y) in enumerate(XY)]
 
 
-@each_algorithm(but={"kmeanscluster"})
+@each_algorithm(but={"kmeanscluster", "boostregress"})  # the least move changes which trees grow
 def test_a_small_remote_part_does_not_move_a_polygon(algorithm):
     assert_same(answer(algorithm, scene(shapes=overseas(), kind="MultiPolygon")), clean_answer(algorithm), 1e-5)
 
@@ -210,7 +211,7 @@ def test_france_stands_in_france_by_either_way_of_finding_centroids(monkeypatch,
     assert moved.keys() == {"France", "Fiji", "Russian Federation"} and moved["France"]
 
 
-@each_algorithm(but=WITHOUT_LOCATION | {"variogramcloud", "applymodel"})
+@each_algorithm(but=WITHOUT_WEIGHTS | {"variogramcloud", "applymodel"})
 def test_queen_on_points_treats_two_towns_as_two_groups(algorithm):
     town = np.arange(COUNT) % 2
     layer = scene(shapes=points(XY + np.outer(town, [0, 52_000])), town=town)

@@ -51,7 +51,8 @@ def test_no_data_codes_are_missing_and_counted(algorithm):
     coded = scene(b=with_values(B, -666666666.0, -9999.0, -3.4e38, -1.7976931348623157e308, 12.5))
     assert_same(answer(algorithm, coded, log, NO_DATA="12.5"), answer(algorithm, scene(b=with_values(B, *[None] * 5))))
     assert (
-        "code for no data (4 features)" in log and ("5 such gaps" if algorithm in WITH_GAPS else "5 of the 120") in log
+        "code for no data (4 features)" in log
+        and ("leave no feature out: 'b': 5" if algorithm in WITH_GAPS else "5 of the 120") in log
     )
 
 

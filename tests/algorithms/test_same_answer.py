@@ -16,11 +16,13 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 from qgis_kit import Log, columns, memory_layer, opened, points, saved, selection
 from scene import (
+    BOOSTED,
     COLUMNS,
     COUNT,
     WITH_GAPS,
     WITHOUT_FIELDS,
     WITHOUT_LOCATION,
+    WITHOUT_WEIGHTS,
     XY,
     answer,
     assert_same,
@@ -193,11 +195,14 @@ def test_any_place_on_the_globe(algorithm, form):
         )
     # Blocks and a layer's diagonal follow the compass, which turns at the pole.
     fixed = {"VALIDATION": 1, "MAX_DISTANCE": 1000} if form == "pole" else {}
-    assert_same(
-        answer(algorithm, layer, **fixed),
-        answer(algorithm, scene(shapes=points(degrees), crs="EPSG:4326"), **fixed),
-        1e-5,
+    found, expected = (
+        answer(algorithm, each, **fixed) for each in (layer, scene(shapes=points(degrees), crs="EPSG:4326"))
     )
+    if algorithm in BOOSTED:  # the least move changes which trees grow, as another seed would
+        at = 2 if algorithm == "boostclassify" else 0
+        assert np.corrcoef([[rows[key][at] for key in expected] for rows in (found, expected)])[0, 1] > 0.97
+    else:
+        assert_same(found, expected, 1e-5)
 
 
 @each_algorithm(but=WITHOUT_LOCATION)
@@ -223,7 +228,7 @@ def test_features_without_a_value_are_left_out_before_anything_is_computed(algor
     assert_left_out(algorithm, scene(b=values), [3, 4, 5])
 
 
-@each_algorithm(but=WITHOUT_LOCATION)
+@each_algorithm(but=WITHOUT_WEIGHTS)
 @pytest.mark.parametrize("kept", ["memory", "file"])
 def test_features_without_a_location_are_left_out(tmp_path, algorithm, kept):
     layer = scene(shapes=[None, "Point EMPTY", *points(XY)[2:]])

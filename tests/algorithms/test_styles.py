@@ -5,7 +5,7 @@ import pytest
 from qgis.core import Qgis, QgsProject
 from qgis.PyQt import sip
 from qgis_kit import Log, columns, drawn, opened, points
-from scene import COLUMNS, PARAMETERS, XY, each_algorithm, run_on, scene
+from scene import BOOSTED, COLUMNS, PARAMETERS, XY, each_algorithm, run_on, scene
 
 from spatial_learn.algorithms.style import styles
 
@@ -25,7 +25,11 @@ def test_the_style_is_kept_with_the_layer_and_only_null_is_grey(tmp_path, algori
         run_on(algorithm, layer, OUTPUT=output if ":" in output else tmp_path / output, **changes)["OUTPUT"]
     )
     colours, passes = zip(*drawn(result))
-    assert colours[0] == GREY and GREY not in colours[1:] and len(set(colours)) > 2
+    assert (
+        (colours[0] == GREY) == (algorithm not in BOOSTED)
+        and GREY not in colours[1:]
+        and len(set(colours) - {GREY}) > 1
+    )
     flags = columns(result).get("outlier", [])
     assert all((rank > 1) == bool(flag) for rank, flag in zip(passes, flags))
 

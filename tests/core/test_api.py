@@ -83,7 +83,14 @@ def test_labels_come_back_as_they_were_given(labels):
 
 @pytest.mark.filterwarnings("ignore:X has only two columns")
 @parametrize_with_checks(
-    [core.SLXClassifier(), core.SARClassifier(method="fast"), core.LogisticClassifier(), core.KMeansClusterer()]
+    [
+        core.SLXClassifier(),
+        core.SARClassifier(method="fast"),
+        core.LogisticClassifier(),
+        core.KMeansClusterer(),
+        core.BoostedClassifier(folds=2),
+        core.BoostedRegressor(folds=2),
+    ]
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

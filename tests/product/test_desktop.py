@@ -9,7 +9,7 @@ from qgis.core import QgsApplication
 
 def test_a_newcomers_tour(tmp_path):
     seen = Profile(tmp_path).desktop(Path(__file__).with_name("desktop_tour.py"))
-    assert seen["algorithms"] == 12 and len(seen["menu"]) == 3 and seen["heavy imports"] == []
+    assert seen["algorithms"] == 14 and len(seen["menu"]) == 3 and seen["heavy imports"] == []
     assert seen["samples"] == ["lucas_houses", "meuse", "world"]
     assert (
         seen["first map"]["layers"] == {"Hot and cold spots": "categorizedSymbol"}

@@ -63,6 +63,8 @@ def predict_with(
             pool = _pool(model, own, features, reference or whole, rule, trust_units)
             found = _among_neighbours(found, model.neighbourhood, pool, neighbours, reference is not None, progress)
         elif model.formula.uses_targets and reference is not None:
+            if not (as_locations(features.locations).has_points and as_locations(reference.locations).has_points):
+                raise InputError("A reference needs locations on both sides. Give them, or leave the reference out.")
             found = _among_known(found, _pool(model, own, features, reference, Neighbours(), trust_units), progress)
         else:
             if not (own.values.size or own.codes.size):

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...base.arrays import Floats
 from ...base.saved import Json, Saved, expect
-from .stage import PARTS
+from .stage.models import PARTS
 from .stages import Parts
 
 _MIXES = np.array([mix for mix in product(range(5), repeat=len(PARTS)) if sum(mix) == 4]) / 4

@@ -11,7 +11,7 @@ from ...base.saved import Json, Saved, expect
 from ...data.scaling import Scaling
 from ...data.transforms import Transforms, log_if_more_symmetric
 from ...learn.predictors import Fields
-from .stage import free_outputs
+from .stage.models import free_outputs
 
 _FEW_LEVELS = 12
 _PRIOR_ROWS, _CROSS_FITS = 5, 5

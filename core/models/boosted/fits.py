@@ -12,7 +12,7 @@ from ...base.progress import Progress
 from ...learn.task import Task
 from .blend import Blend
 from .formula import BoostedFormula
-from .stage import PARTS
+from .stage.models import PARTS
 from .trials import Trial, Trials
 from .tuning import without_location
 

@@ -14,7 +14,7 @@ from ...base.progress import Progress, in_threads, slices
 from ...data.sites import spatial_order
 from ...learn.predictors import Predictors
 from .encoding import Encoding
-from .stage import free_outputs
+from .stage.models import free_outputs
 
 LAG_NEIGHBOURS = 20
 SCALES = (3, 10, 50)

@@ -15,7 +15,7 @@ from ...data.directions import in_parts, part_names
 from ...learn.fit import Rows
 from ...learn.training import Learned
 from .fits import BoostedFit
-from .growing import evenly
+from .stage.growing import evenly
 from .stages import Inputs
 from .trials import Trial
 

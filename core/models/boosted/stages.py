@@ -11,8 +11,8 @@ from ...base.progress import Progress, steps
 from ...base.saved import Json, Saved, expect
 from .encoding import Encoding, LevelMeans
 from .ground import Ground, Known, Search
-from .growing import Effort, evenly, fit_stage
-from .stage import Stage
+from .stage.growing import Effort, evenly, fit_stage
+from .stage.models import Stage
 
 _MOST_CELLS = 1_000_000_000
 

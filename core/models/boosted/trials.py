@@ -14,7 +14,7 @@ from ...learn.task import Task
 from .blend import HeldOut
 from .encoding import Encoding
 from .ground import Ground, Known
-from .growing import FOREST_UP_TO, Effort, evenly
+from .stage.growing import FOREST_UP_TO, Effort, evenly
 from .stages import Inputs, Stages
 
 QUICK, QUICKEST, FINAL = Effort(0.2, 20, 40_000), Effort(0.3, 20, 8_000), Effort(0.05, 150, 150_000, None)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from ...base.arrays import Floats, Ints
-from ...base.libraries import require
-from ...base.progress import Progress, interruptibly
-from ...base.threads import scikit_threads
-from ...data.scaling import Scaling
-from .stage import Linear, Stage, tree_inputs
+from ....base.arrays import Floats, Ints
+from ....base.libraries import require
+from ....base.progress import Progress, interruptibly
+from ....base.threads import scikit_threads
+from ....data.scaling import Scaling
+from .models import Linear, Stage, tree_inputs
 from .trees import MOST_LEAVES, Trees
 
 FOREST_UP_TO = 3_000  # rows; on more, a forest adds nothing to boosting

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Array, Floats, Ints
-from ...base.progress import slices
-from ...base.saved import Json, Saved, expect
+from ....base.arrays import Array, Floats, Ints
+from ....base.progress import slices
+from ....base.saved import Json, Saved, expect
 
 MOST_LEAVES = 64
 MOST_TREES = 1_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ...base.arrays import Floats
-from ...base.saved import Json, Saved, expect
+from ....base.arrays import Floats
+from ....base.saved import Json, Saved, expect
 from .trees import Trees
 
 PARTS = ("linear", "short", "long", "forest")

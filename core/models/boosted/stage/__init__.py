@@ -1,0 +1,1 @@
+"""One set of models of the same inputs."""
