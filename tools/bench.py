@@ -77,6 +77,8 @@ def row(case: Case, sides: dict[str, dict[str, Any]]) -> dict[str, str]:
         cells |= {"Our MB": f"{ours['added']:,.0f}", "Our peak MB": f"{ours['peak']:,.0f}"}
     if case.peers:
         peer = min((sides[name] for name in case.peers), key=lambda side: side["time"])
+        # Reading and writing are not to be multiplied, and take about as long as the copy twice over.
+        peer["time"] += (peer["time"] - 2 * sides["copy"]["time"]) * (1 / case.peer_share - 1)
         cells |= {"Peer (s)": f"{peer['time']:.2f}", "Times faster": f"{peer['time'] / ours['time']:.1f}"}
         if case.way != "process":
             cells["Peer's MB"] = f"{peer['added']:,.0f}"

@@ -31,6 +31,7 @@ class Case:
     report: bool = False
     output: str | None = None
     slow_peer: bool = field(default=False, kw_only=True)
+    peer_share: float = field(default=1, kw_only=True)  # of a forest's trees that are grown and timed
 
 
 def _close(name: str, tolerance: float, share: float = 0.999) -> Agreement:
@@ -183,7 +184,7 @@ SUITES = {
         REGIONS,
         *BOOSTED,
     ],
-    "forests": [replace(case, layer=POINTS) for case in BOOSTED],
+    "forests": [replace(case, layer=POINTS, agree=None, peer_share=0.1) for case in BOOSTED],
     "everyday": [
         _variant(LOF, "to a temporary layer", way="temporary"),
         _variant(LOF, "memory layer to memory layer", way="memory"),

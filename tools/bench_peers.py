@@ -25,11 +25,11 @@ CORES = os.cpu_count() or 1
 _trained: list[Any] = []
 
 
-def run(name: str, source: Path, target: Path, *, where: str | None = None) -> dict[str, Any]:
+def run(name: str, source: Path, target: Path, *, where: str | None = None, **options: int) -> dict[str, Any]:
     frame = geopandas.read_file(source, use_arrow=True, where=where)
     if name == "save_weights":
         return save_weights(frame, target)
-    figures = globals()[name](frame)
+    figures = globals()[name](frame, **options)
     frame.to_file(target, use_arrow=True)
     return figures or {}
 
@@ -87,16 +87,16 @@ def _forest(frame: Any, model: Any, target: str) -> None:
     frame["pred"] = model.fit(design, frame[target]).predict(design)
 
 
-def forest_of_numbers(frame: Any) -> None:
-    _forest(frame, RandomForestRegressor(n_jobs=-1), "price")
+def forest_of_numbers(frame: Any, trees: int = 100) -> None:
+    _forest(frame, RandomForestRegressor(trees, n_jobs=-1), "price")
 
 
-def forest_of_two_classes(frame: Any) -> None:
-    _forest(frame, RandomForestClassifier(n_jobs=-1), "open")
+def forest_of_two_classes(frame: Any, trees: int = 100) -> None:
+    _forest(frame, RandomForestClassifier(trees, n_jobs=-1), "open")
 
 
-def forest_of_four_classes(frame: Any) -> None:
-    _forest(frame, RandomForestClassifier(n_jobs=-1), "grade")
+def forest_of_four_classes(frame: Any, trees: int = 100) -> None:
+    _forest(frame, RandomForestClassifier(trees, n_jobs=-1), "grade")
 
 
 def _add_clusters(frame: Any, model: Any, values: Any) -> dict[str, Any]:

@@ -92,6 +92,8 @@ def _peer(case: Case, side: str, source: Path, target: Path) -> Work:
     if case.way == "arrays":
         frame = geopandas.read_file(source)
         return lambda: getattr(bench_peers, side)(frame) or {}
+    if case.peer_share < 1:
+        return lambda: bench_peers.run(side, source, target, trees=round(100 * case.peer_share))
     if side == "apply_model":
         bench_peers.train(source)
     return lambda: bench_peers.run(side, source, target, where=_HALF if case.way in ("selection", "filter") else None)

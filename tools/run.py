@@ -26,6 +26,11 @@ def test(arguments: list[str]) -> None:
     QGIS.run(*PYTEST, *IN_PARALLEL, *arguments)
 
 
+def test_memory(arguments: list[str]) -> None:
+    """Test long series of background runs, and the memory that runs take."""
+    QGIS.run(*PYTEST, *IN_PARALLEL, "tests/memory", *arguments)
+
+
 def test_versions(arguments: list[str]) -> None:
     """Run the core's tests on the newest Python and libraries, and on the oldest that QGIS 3.44 comes with."""
     declared = dict(requirement.split(">=") for requirement in PYPROJECT["project"]["dependencies"])
@@ -107,7 +112,20 @@ def shell(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    functions = (demo, test, test_versions, test_postgis, test_install, lint, bench, study, zip_, generate, shell)
+    functions = (
+        demo,
+        test,
+        test_memory,
+        test_versions,
+        test_postgis,
+        test_install,
+        lint,
+        bench,
+        study,
+        zip_,
+        generate,
+        shell,
+    )
     commands = {function.__name__.strip("_").replace("_", "-"): function for function in functions}
     summary = "\n".join(f"  {name:15}{function.__doc__}" for name, function in commands.items())
     parser = argparse.ArgumentParser(

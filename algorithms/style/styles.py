@@ -161,7 +161,9 @@ def marking_unfamiliar(style: Style, column: Mapped) -> Style:
         found = QgsRuleBasedRenderer.convertFromRenderer(style(names, wkb_type, count))
         flag, cases = QgsExpression.quotedColumnRef(names[column.name]), []
         for rule in found.rootRule().children():
-            if not rule.isElse():
+            if rule.isElse():
+                rule.setFilterExpression(f"{flag} IS NULL")
+            else:
                 cases += [
                     "WHEN",
                     rule.filterExpression(),

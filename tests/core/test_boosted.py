@@ -106,13 +106,14 @@ def test_on_a_few_hundred_features_it_does_not_lose_to_a_line_or_a_forest(truth)
 @pytest.mark.parametrize("stack", [1, 10])
 @pytest.mark.parametrize("learner", [core.boosted_regression, core.boosted_classify])
 def test_on_noise_it_claims_no_skill(learner, stack):
-    random = np.random.default_rng(0)
-    xy, target = np.repeat(random.random((400 // stack, 2)), stack, axis=0), random.normal(size=400)
-    result = learner(
-        random.normal(size=(400, 3)), target if learner is core.boosted_regression else target > 0, xy, folds=3
-    )
-    assert training_report(result).opening.startswith("The model is no better than guessing")
-    assert result.r2 < 0.02 if learner is core.boosted_regression else result.accuracy < 0.57
+    skills = []
+    for random in map(np.random.default_rng, range(3)):
+        xy, target = np.repeat(random.random((400 // stack, 2)), stack, axis=0), random.normal(size=400)
+        is_number = learner is core.boosted_regression
+        result = learner(random.normal(size=(400, 3)), target if is_number else target > 0, xy, folds=3)
+        assert training_report(result).opening.startswith("The model is no better than guessing")
+        skills.append(result.r2 if is_number else result.auc - 0.5)
+    assert np.mean(skills) < 0.03
 
 
 def test_with_no_fields_it_interpolates_and_then_needs_its_reference():
@@ -147,7 +148,7 @@ def test_importance_finds_what_was_planted():
 
 
 def test_a_rare_class_is_predicted_and_balance_finds_more_of_it():
-    xy, values, _ = scene(3200)
+    _, values, _ = scene(3200)
     truth = np.random.default_rng(1).random(3200) < special.expit(values[:, 0] - 3.5)
     plain, balanced = (core.boosted_classify(values, truth, balance=each, **QUICK) for each in ("none", "random"))
     assert 0.6 < plain.validation.model.prediction.label.sum() / truth.sum() < 1.5

@@ -59,7 +59,9 @@ def test_a_hold_out_takes_its_share_of_each_class():
     xy, values, target = scene()
     found = slx_classify(values, target, xy, validation="holdout", test_size=0.25).validation
     for label in ("yes", "no"):
-        assert (found.held_out_label[target == label] >= 0).sum() == round(0.25 * (target == label).sum())
+        assert (found.held_out(found.model.prediction.label, -1)[target == label] >= 0).sum() == round(
+            0.25 * (target == label).sum()
+        )
 
 
 @pytest.mark.parametrize("method", [slx_classify, logistic_regression, sar_classify])

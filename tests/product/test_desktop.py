@@ -27,6 +27,6 @@ def test_a_newcomers_tour(tmp_path):
             elif parameter.type() == "field":
                 assert not values[parameter.name()], (name, parameter.name())
             elif parameter.isDestination():
-                assert bool(values.get(parameter.name())) == (parameter.name() in ("OUTPUT", "REPORT"))
+                assert bool(values.get(parameter.name())) == (parameter.name() in ("OUTPUT", "REPORT", "PREDICTED"))
     assert seen["left behind"] == []
     assert seen["after reloading"] == [3, (reference("lof_meuse").lof_dbscan > 1.5).sum()]

@@ -14,7 +14,7 @@ from ...learn.predictors import Fields
 from .stage.models import free_outputs
 
 _FEW_LEVELS = 12
-_PRIOR_ROWS, _CROSS_FITS = 5, 5
+_CROSS_FITS = 5
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class LevelMeans:
-    """For each category with many levels, the mean outcomes of each, drawn towards the overall ones.
+    """For each category with many levels, what each adds to the outcomes, beyond what the other fields say.
 
     A table's last row is for a missing or unknown level.
     """
@@ -96,15 +96,11 @@ class LevelMeans:
 
     @classmethod
     def learn(cls, encoding: Encoding, codes: Ints, outcomes: Floats) -> LevelMeans:
-        outcomes = outcomes[:, -free_outputs(outcomes.shape[1]) :]
         tables = []
         for at in encoding.many:
             size = len(encoding.fields.categories[at].levels) + 1
-            level = codes[:, at] % size
-            sums = np.column_stack(
-                [np.bincount(level, column, size) for column in outcomes.T - outcomes.mean(axis=0)[:, None]]
-            )
-            tables.append(sums / (np.bincount(level, minlength=size) + _PRIOR_ROWS)[:, None])
+            columns = outcomes[:, -free_outputs(outcomes.shape[1]) :].T
+            tables.append(np.column_stack([_shrunk_means(codes[:, at] % size, column, size) for column in columns]))
         return cls(tuple(tables))
 
     @classmethod
@@ -134,3 +130,12 @@ class LevelMeans:
         expect(len(parts) == len(encoding.many), "level_means")
         sizes = [len(encoding.fields.categories[at].levels) + 1 for at in encoding.many]
         return cls(tuple(part.numbers("means", size, width, most=1e6) for part, size in zip(parts, sizes)))
+
+
+def _shrunk_means(level: Ints, values: Floats, size: int) -> Floats:
+    """Each level's distance from the mean, cut by the share of it that chance would explain."""
+    centred, counts = values - values.mean(), np.bincount(level, minlength=size)
+    sums = np.bincount(level, centred, size)
+    within = (centred @ centred - sums**2 @ (1 / np.maximum(counts, 1))) / max(len(level) - np.count_nonzero(counts), 1)
+    between = max(float(centred.var() - within), float(within) / 50, 1e-12)
+    return sums / (counts + max(float(within) / between, 0.1))

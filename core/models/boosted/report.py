@@ -69,8 +69,7 @@ def _importance_blocks(rows: Rows) -> Iterator[Block]:
         "that stand in for each other share their importance.",
         height=1 + 0.28 * len(rows[:_BARS]),
     )
-    if len(rows) > _BARS:
-        yield Table(["Predictor", "Importance"], [[row["term"], round(row["importance"], 4)] for row in rows])
+    yield Table(["Predictor", "Importance"], [[row["term"], f"{max(row['importance'], 0):.3f}"] for row in rows])
 
 
 def _curve_blocks(result: Learned[BoostedFit], rows: Rows) -> Iterator[Block]:

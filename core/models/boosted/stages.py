@@ -11,7 +11,7 @@ from ...base.progress import Progress, steps
 from ...base.saved import Json, Saved, expect
 from .encoding import Encoding, LevelMeans
 from .ground import Ground, Known, Search
-from .stage.growing import Effort, evenly, fit_stage
+from .stage.growing import Effort, evenly, fit_linear, fit_stage
 from .stage.models import Stage
 
 _MOST_CELLS = 1_000_000_000
@@ -63,12 +63,11 @@ class Stages:
     ) -> tuple[Stages, Known | None]:
         """`outcomes` are NaN for the unlabelled features. Without `lags`, no location is used."""
         labelled = np.flatnonzero(~np.isnan(outcomes[:, 0]))
-        means = LevelMeans.learn(encoding, ground.codes[labelled], outcomes[labelled])
-        some = evenly(np.arange(len(labelled)), effort.rows)
-        rows, crossed = (
-            labelled[some],
-            LevelMeans.cross_fitted(encoding, ground.codes[labelled], outcomes[labelled])[some],
-        )
+        some, codes, left = evenly(np.arange(len(labelled)), effort.rows), ground.codes[labelled], outcomes[labelled]
+        if encoding.many:
+            left = left - fit_linear(ground.columns[labelled], left).predict(ground.columns[labelled])
+        means, crossed = LevelMeans.learn(encoding, codes, left), LevelMeans.cross_fitted(encoding, codes, left)[some]
+        rows = labelled[some]
         own, (first, second, searching, third) = np.hstack([ground.columns[rows], crossed]), steps(progress, 2, 2, 2, 5)
         stages = cls(encoding, means, fit_stage(own, outcomes[rows], effort, 0.6, seed, first))
         known = None if lags is None else stages.known(ground, outcomes)

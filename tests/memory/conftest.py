@@ -1,0 +1,1 @@
+from qgis_fixtures import empty_project, provider  # noqa: F401
