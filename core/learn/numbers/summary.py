@@ -26,7 +26,7 @@ def headline(task: Task[Numbers], validations: Sequence[Validation[Errors]]) -> 
         gains = (squares - np.square(leading.model.residuals)) / (squares.mean() or 1)
         if verdict_on(task, leading, gains) != "better":
             yield NO_SKILL
-    far = f"; in a new area it would be {shown(others[0].model.mae)}" if others else ""
+    far = f"; in a new area its error would be {shown(others[0].model.mae)}" if others else ""
     how_well = errors_in_words(leading.model)
     yield f"{where_scored(task, leading)}, the model predicts '{task.target.name}' with {how_well}{far}."
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...base.arrays import Flags
 from ...base.progress import Progress
+from ...learn.numbers.prediction import Estimates
 from ...learn.task import Task
 from .blend import Blend
 from .formula import BoostedFormula
@@ -53,6 +54,12 @@ class TrialFit(_Fresh):
     prediction: None = None
 
     def predict(self, task: Task[Any], rows: Flags, progress: Progress) -> Any:
+        found = self._predict(rows, progress)
+        if self.view == "linear" and isinstance(found, Estimates):  # the intervals were not made for it
+            return Estimates(found.value, *np.full((2, len(found.value)), np.nan))
+        return found
+
+    def _predict(self, rows: Flags, progress: Progress) -> Any:
         formula: BoostedFormula[Any] = (
             replace(self.formula, blend=_LINEAR_ALONE) if self.view == "linear" else self.formula
         )

@@ -83,7 +83,9 @@ def _curve_blocks(result: Learned[BoostedFit], rows: Rows) -> Iterator[Block]:
             "not be a cause.",
         )
     for term in dict.fromkeys(terms):
-        yield Plot(partial(_draw_curve, found=curve(result.fit, term), result=result), f"'{term}'", 4.3, 2.9)
+        yield Plot(
+            partial(_draw_curve, found=curve(result.fit, term), result=result), f"The prediction by '{term}'.", 4.3, 2.9
+        )
 
 
 def _error_blocks(result: Learned[BoostedFit]) -> Iterator[Block]:
