@@ -31,6 +31,12 @@ class Provider(QgsProcessingProvider):  # type: ignore[misc]
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return [each for each in QgsVectorFileWriter.supportedFormatExtensions() if each not in UNFIT_FORMATS]
 
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def defaultRasterFileExtension(self) -> str:
+        return "tif"
+
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())

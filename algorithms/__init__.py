@@ -7,6 +7,8 @@ from .build_weights import BuildWeights
 from .kmeans_cluster import KMeansCluster
 from .local_moran import LocalMoran
 from .logistic_regression import LogisticRegression
+from .predict_surface import PredictSurface
+from .presence_only import PresenceOnly
 from .sar_classify import SarClassify
 from .slx_classify import SlxClassify
 from .spatial_lag import SpatialLag
@@ -18,6 +20,8 @@ from .variogram_cloud import VariogramCloud
 ALGORITHMS = (
     BoostClassify,
     BoostRegress,
+    PresenceOnly,
+    PredictSurface,
     SlxClassify,
     LogisticRegression,
     SarClassify,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, override
 
-from .dialog import learning_params, neighbours, params
+from .dialog import learning_params, neighbours, params, raster_params
 from .dialog.base import Algorithm
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ class ApplyModel(Algorithm):
             help="Joins the weights file to the features. If empty, the field used in training.",
         )
         neighbours.add_group_field(self, if_empty="If empty, the field used in training.")
+        raster_params.add_predictors(self, rare=True)
         learning_params.add_trust_units(self)
         params.add_number(
             self,

@@ -95,7 +95,7 @@ class SarClassify(LinearAlgorithm):
         return sar_classify(
             *data.arrays,
             data.rule,
-            fields=call.fields("FIELDS"),
+            fields=data.direct,
             lag_fields=call.fields("LAG_FIELDS"),
             auto_lags=call.flag("AUTO_LAGS"),
             use_labels=call.flag("USE_LABELS"),

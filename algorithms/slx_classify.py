@@ -50,7 +50,7 @@ class SlxClassify(LinearAlgorithm):
         return slx_classify(
             *data.arrays,
             data.rule,
-            fields=call.fields("FIELDS"),
+            fields=data.direct,
             lag_fields=call.fields("LAG_FIELDS") or None,
             multiclass=call.choice("MULTICLASS", MULTICLASS),
             progress=data.progress,

@@ -31,6 +31,7 @@ from .models.boosted.learner import boosted_regression as boosted_regression
 from .models.linear.tables import coefficient_table as coefficient_table
 from .models.linear.tables import fit_table as fit_table
 from .models.logistic.regression import logistic_regression as logistic_regression
+from .models.presence.learner import presence_only as presence_only
 from .models.sar.effects import effects_table as effects_table
 from .models.sar.learner import sar_classify as sar_classify
 from .models.slx import slx_classify as slx_classify

@@ -17,12 +17,20 @@ from .learn.model import Formula, Model
 from .model_versions import upgraded
 from .models.boosted.formula import BoostedClasses, BoostedNumbers
 from .models.logistic.formula import LogisticFormula
+from .models.presence.formula import PresenceFormula
 from .models.sar.formula import SarFormula
 from .models.slx import SlxFormula
 
 FORMAT = "spatial-learn-model"
 VERSION = 2
-_METHODS: tuple[type[Formula], ...] = (SlxFormula, LogisticFormula, SarFormula, BoostedClasses, BoostedNumbers)
+_METHODS: tuple[type[Formula], ...] = (
+    SlxFormula,
+    LogisticFormula,
+    SarFormula,
+    BoostedClasses,
+    BoostedNumbers,
+    PresenceFormula,
+)
 _FORMULAS = {method.KIND: method for method in _METHODS}
 type AnyModel = Model[Any] | ClusterModel
 

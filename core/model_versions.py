@@ -17,7 +17,7 @@ def upgraded(document: Json) -> Json:
 
 def _from_1_to_2(document: Json) -> None:
     document["version"] = 2
-    document["conventions"] = {"notations": {}, "no_data": [], "well_known_no_data": True}
+    document["conventions"] = {"notations": {}, "no_data": [], "well_known_no_data": True, "sampled": []}
     if familiarity := document["familiarity"]:
         familiarity["sizes"] = _normal_sizes(Saved(familiarity)).tolist()
     if document["kind"] == "kmeans":

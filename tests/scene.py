@@ -42,7 +42,8 @@ PARAMETERS = {
     "spatiallag": {"FIELDS": ["a", "b"], "CATEGORY_FIELDS": ["label"]},
     "buildweights": {"ID_FIELD": "key"},
 }
-assert set(PARAMETERS) == {algorithm.ID for algorithm in ALGORITHMS}
+ONLY_RASTERS = {"presenceonly", "predictsurface"}  # test_rasters.py holds these to the same contract
+assert set(PARAMETERS) | ONLY_RASTERS == {algorithm.ID for algorithm in ALGORITHMS}
 WITHOUT_LOCATION = {"logisticregression", "kmeanscluster"}
 BOOSTED = {"boostclassify", "boostregress"}
 WITHOUT_WEIGHTS = WITHOUT_LOCATION | BOOSTED

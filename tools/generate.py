@@ -24,6 +24,8 @@ _KINDS = {
     "source": "layer",
     "sink": "output layer",
     "fileDestination": "output file",
+    "rasterDestination": "output raster",
+    "multilayer": "layers",
     "enum": "choice",
     "boolean": "true or false",
     "string": "text",

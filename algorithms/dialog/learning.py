@@ -33,7 +33,7 @@ class LearningAlgorithm(Algorithm):
         raise NotImplementedError
 
     def initAlgorithm(self, config: dict[str, Any] | None = None) -> None:
-        learning_params.add_training_data(self, numbers=self.PREDICTS_NUMBERS)
+        learning_params.add_training_data(self, numbers=self.PREDICTS_NUMBERS, rasters_are_rare=not self.ALLOWS_GAPS)
         self.add_settings()
         learning_params.add_validation(self, self.VALIDATION)
         (learning_params.add_number_settings if self.PREDICTS_NUMBERS else learning_params.add_class_settings)(self)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from qgis.core import Qgis, QgsProcessingAlgorithm
 
-from . import params
+from . import params, raster_params
 
 
-def add_training_data(algorithm: QgsProcessingAlgorithm, *, numbers: bool) -> None:
+def add_training_data(algorithm: QgsProcessingAlgorithm, *, numbers: bool, rasters_are_rare: bool) -> None:
     params.add_layer(algorithm, help="Features whose target is known. Those with an empty one are predicted too.")
     params.add_fields(
         algorithm,
@@ -31,6 +31,7 @@ def add_training_data(algorithm: QgsProcessingAlgorithm, *, numbers: bool) -> No
         optional=True,
         help="Fields of any type that name a kind, such as land use.",
     )
+    raster_params.add_predictors(algorithm, rare=rasters_are_rare)
     params.add_directions(algorithm)
     params.add_layer(
         algorithm,
@@ -134,6 +135,7 @@ def add_number_settings(algorithm: QgsProcessingAlgorithm) -> None:
 
 
 def add_outputs(algorithm: QgsProcessingAlgorithm) -> None:
+    raster_params.add_grid(algorithm)
     add_trust_units(algorithm)
     params.add_seed(algorithm)
     params.add_no_data(algorithm)
@@ -146,6 +148,7 @@ def add_outputs(algorithm: QgsProcessingAlgorithm) -> None:
         by_default=True,
         help="Every feature of the second layer, if there is one, with the results.",
     )
+    raster_params.add_surface(algorithm)
     params.add_model_output(algorithm)
 
 

@@ -25,7 +25,7 @@ from ..run.translation import tr
 MODEL_FILES = "Spatial Learn models (*.json)"
 
 
-def _add(algorithm: QgsProcessingAlgorithm, parameter: Any, help: str, rare: bool = False) -> None:
+def add(algorithm: QgsProcessingAlgorithm, parameter: Any, help: str, rare: bool = False) -> None:
     parameter.setHelp(tr(help))
     if rare:
         parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
@@ -44,7 +44,7 @@ def add_layer(
     parameter = QgsProcessingParameterFeatureSource(
         name, tr(label), [Qgis.ProcessingSourceType.Vector], optional=optional
     )
-    _add(
+    add(
         algorithm,
         parameter,
         help or "Points, lines or polygons, in any CRS. Selections and filters are honoured.",
@@ -68,7 +68,7 @@ def add_fields(
     )
     if not (several or optional):
         parameter.setGuiDefaultValueOverride("")  # or the dialog starts on the first field, which is usually the key
-    _add(algorithm, parameter, help, rare)
+    add(algorithm, parameter, help, rare)
 
 
 def add_number(
@@ -91,7 +91,7 @@ def add_number(
         parameter.setMaximum(high)
     if not whole:
         parameter.setMetadata({"widget_wrapper": {"decimals": decimals or 3}})
-    _add(algorithm, parameter, help, rare)
+    add(algorithm, parameter, help, rare)
 
 
 def add_choice(
@@ -105,15 +105,15 @@ def add_choice(
     rare: bool = False,
 ) -> None:
     parameter = QgsProcessingParameterEnum(name, tr(label), [tr(option) for option in options], defaultValue=default)
-    _add(algorithm, parameter, help, rare)
+    add(algorithm, parameter, help, rare)
 
 
 def add_flag(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str, default: bool) -> None:
-    _add(algorithm, QgsProcessingParameterBoolean(name, tr(label), default), help, rare=True)
+    add(algorithm, QgsProcessingParameterBoolean(name, tr(label), default), help, rare=True)
 
 
 def add_text(algorithm: QgsProcessingAlgorithm, name: str, label: str, *, help: str) -> None:
-    _add(algorithm, QgsProcessingParameterString(name, tr(label), optional=True), help, rare=True)
+    add(algorithm, QgsProcessingParameterString(name, tr(label), optional=True), help, rare=True)
 
 
 def add_file(
@@ -123,7 +123,7 @@ def add_file(
     parameter = QgsProcessingParameterFile(
         name, tr(label), optional=rare, fileFilter=f"{tr(files)};;{tr('All files (*.*)')}"
     )
-    _add(algorithm, parameter, help, rare)
+    add(algorithm, parameter, help, rare)
 
 
 def add_directions(algorithm: QgsProcessingAlgorithm) -> None:
@@ -194,7 +194,7 @@ def add_seed(algorithm: QgsProcessingAlgorithm) -> None:
 
 def add_outputs(algorithm: QgsProcessingAlgorithm, label: str) -> None:
     help = "Every input feature with all its fields, plus the results, already styled."
-    _add(
+    add(
         algorithm,
         QgsProcessingParameterFeatureSink("OUTPUT", tr(label), Qgis.ProcessingSourceType.VectorAnyGeometry),
         help,
@@ -217,7 +217,7 @@ def add_file_output(
     optional: bool = True,
     by_default: bool = False,
 ) -> None:
-    _add(
+    add(
         algorithm,
         QgsProcessingParameterFileDestination(
             name, tr(label), tr(files), optional=optional, createByDefault=by_default
@@ -246,7 +246,7 @@ def add_extra_output(
     by_default: bool = False,
 ) -> None:
     """A table or a further layer."""
-    _add(
+    add(
         algorithm,
         QgsProcessingParameterFeatureSink(name, tr(label), kind, optional=True, createByDefault=by_default),
         help,

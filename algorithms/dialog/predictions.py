@@ -44,6 +44,7 @@ def number_columns(prediction: Estimates, truth: Floats | None) -> list[Column]:
         Column("pred_low", prediction.low),
         Column("pred_high", prediction.high),
     ]
+    columns = columns if prediction.has_intervals else columns[:1]
     return columns if truth is None else [*columns, Column("residual", truth - prediction.value)]
 
 
@@ -65,9 +66,17 @@ def prediction_style(call: Call, model: Model[Any], columns: Sequence[Column], *
     """The probability is that of the positive one of two classes, and otherwise that of the predicted class."""
     asked = call.integer("STYLE")
     if asked == ERROR and has_truth:
-        return legends.residuals(columns[3]) if model.formula.PREDICTS_NUMBERS else legends.right_or_wrong()
+        return (
+            legends.residuals(next(each for each in columns if each.name == "residual"))
+            if model.formula.PREDICTS_NUMBERS
+            else legends.right_or_wrong()
+        )
     if model.formula.PREDICTS_NUMBERS:
-        return legends.interval_widths(columns[1], columns[2]) if asked == CERTAINTY else styles.rising(columns[0])
+        return (
+            legends.interval_widths(columns[1], columns[2])
+            if asked == CERTAINTY and columns[1].name == "pred_low"
+            else styles.rising(columns[0])
+        )
     if asked == CERTAINTY and len(model.classes) == 2:
         positive = model.formula.modelled[0]
         return legends.probability(columns[2 + positive], str(model.classes[positive]))

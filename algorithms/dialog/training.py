@@ -19,23 +19,30 @@ from ...core.learn.training import Learned, Regressed
 from ...core.report.blocks import shown
 from ...core.weights.spec import Neighbours
 from ..read.reading import Needs, Place, Table, read, read_beside
+from ..read.sampled.layers import layers_of
 from ..read.values import Known
 from ..run.call import Call
 from ..write import documents, writing
 from ..write.columns import Column
 from . import neighbours
 from .predictions import class_columns, number_columns, prediction_style, score_outputs, write_applied
+from .samples import Samples, samples_of
+from .surfaces import Cells, check_mappable, grid_for, predict_surface
 
 
 @dataclass(frozen=True)
 class Training:
     """`arrays` are the values, target and locations, with which every learner's arguments begin.
 
-    `options` are a classifier's, and `number_options` those of any learner. `further` is the layer TO_PREDICT.
+    `options` are a classifier's, and `number_options` those of any learner. `further` is the layer TO_PREDICT, and
+    `cells` are those of the SURFACE. `direct` names the numbers that are not only to be lagged.
     """
 
     table: Table
+    samples: Samples
     further: Table | None
+    cells: Cells | None
+    direct: list[str]
     arrays: tuple[Floats, Any, Locations]
     rule: Neighbours | None
     number_options: NumberOptions
@@ -50,17 +57,25 @@ def read_training(call: Call) -> Training:
     needs = replace(needs, place=Place.IF_THERE if uses_place else Place.NO)
     if has("USE_LOCATION") and call.flag("USE_LOCATION"):
         needs = replace(needs, place=Place.USED)
-    table = read(call, needs)
-    further = _read_further(call, needs, table)
+    fields = [name for name in (*needs.numbers, *needs.categories) if name not in needs.sampled]
+    if call.wants("SURFACE"):
+        check_mappable(fields, needs.rule)
+        needs = replace(needs, place=Place.USED)
+    table, cells = read(call, needs), None
+    if call.wants("SURFACE"):
+        cells = Cells(call, grid_for(call, table), needs.sampled, needs.numbers, needs.categories, table)
+    samples, further = samples_of(call, table, needs), _read_further(call, needs, table)
     general = NumberOptions(
         names=needs.numbers,
-        categories=table.categories,
+        categories=samples.categories,
         directions=call.fields("DIRECTION_FIELDS"),
         target_name=needs.target,
         validation=validation,
         folds=call.integer("FOLDS"),
         test_size=call.number("TEST_SIZE"),
-        wanted_at=None if further is None else further.locations,
+        wanted_at=cells.glimpse().locations if cells else None if further is None else further.locations,
+        for_cells=not fields,
+        units=samples.owner,
         diagnose=call.wants("REPORT"),
         seed=call.integer("SEED"),
     )
@@ -71,9 +86,10 @@ def read_training(call: Call) -> Training:
         options["scale"] = call.flag("SCALE")
     if has("BALANCE"):
         options |= SharedOptions(balance=call.choice("BALANCE", BALANCES), balance_ratio=call.number("BALANCE_RATIO"))
-    arrays = table.values, table.target, table.locations
+    arrays, end = (samples.values, samples.target, samples.locations), 35 if cells else 62 if further else 70
+    direct = [name for name in needs.numbers if name in needs.sampled or name in call.fields("FIELDS")]
     return Training(
-        table, further, arrays, needs.rule, general, options, call.progress(12, 70 if further is None else 62)
+        table, samples, further, cells, direct, arrays, needs.rule, general, options, call.progress(12, end)
     )
 
 
@@ -89,6 +105,9 @@ def _needs(call: Call) -> Needs:
         )
     for name in set(numbers) & set(categories):
         raise InputError(f"'{name}' is chosen both as a number and as a category. Choose one of the two.")
+    sampled = layers_of(call).named([*numbers, *categories, target])
+    for name, each in sampled.items():
+        (categories if each.is_category else numbers).append(name)
     rule = neighbours.read_weights(call) if algorithm.parameterDefinition("WEIGHTS") else None
     return Needs(
         numbers,
@@ -97,6 +116,7 @@ def _needs(call: Call) -> Needs:
         rule,
         allows_gaps=algorithm.ALLOWS_GAPS,
         target_is_number=algorithm.PREDICTS_NUMBERS,
+        sampled=sampled,
     )
 
 
@@ -114,8 +134,13 @@ def _read_further(call: Call, needs: Needs, table: Table) -> Table | None:
 
 
 def write_trained(call: Call, data: Training, result: Learned[Any]) -> dict[str, Any]:
-    table, validation, figures = data.table, result.validation, dict[str, Any]()
+    table, samples, validation, figures = data.table, data.samples, result.validation, dict[str, Any]()
     report = training_report(result, explanation := result.explain(call.progress(90, 94)))
+    if data.cells is not None:
+        uses_reference = result.model.neighbourhood is not None or result.model.formula.uses_targets
+        reference = samples.as_features() if uses_reference else None
+        mapped = predict_surface(call, "SURFACE", data.cells, result.model, reference, call.progress(35, 68))
+        report = replace(report, opening=f"{report.opening} {mapped.sentence}", figures=report.figures | mapped.figures)
     if data.further is not None and call.wants("PREDICTED"):
         told = _predict_further(call, data, data.further, result)
         report = replace(report, figures={**report.figures, **told})
@@ -124,9 +149,16 @@ def write_trained(call: Call, data: Training, result: Learned[Any]) -> dict[str,
         columns.append(Column("cv_pred", validation.held_out(validation.model.prediction.value, np.nan)))
     else:
         classes, target = result.model.classes, table.field(result.model.target)
-        columns = class_columns(classes, result.prediction, result.task.target.codes, target)
+        columns = class_columns(
+            classes, samples.by_feature(result.prediction), samples.commonest(result.task.target.codes), target
+        )
         columns.append(
-            Column.labels("cv_pred", validation.held_out(validation.model.prediction.label, -1), classes, target)
+            Column.labels(
+                "cv_pred",
+                samples.commonest(validation.held_out(validation.model.prediction.label, -1)),
+                classes,
+                target,
+            )
         )
         if len(classes) == 2:
             figures["CUTOFF"] = 0.5 if result.model.cutoff is None else result.model.cutoff
@@ -147,7 +179,7 @@ def _predict_further(call: Call, data: Training, further: Table, result: Learned
     applied = apply_alongside(
         result.model,
         Features(further.values, further.locations, further.categories),
-        Features(table.values, table.locations, table.categories, target=table.target),
+        data.samples.as_features(),
         trust_units=call.flag("TRUST_UNITS"),
         progress=call.progress(62, 70),
     )

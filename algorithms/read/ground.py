@@ -96,13 +96,10 @@ class Ground:
             )
 
     def _degrees(self, xy: Floats) -> Floats:
-        # As one line, so that QGIS transforms all the points in one call.
-        line = geometry_of(struct.pack("<BII", 1, 2, len(xy)) + xy.astype("<f8").tobytes())
         try:
-            line.transform(self._to_degrees)
+            return _transformed(xy, self._to_degrees)
         except QgsCsException:
             return np.full_like(xy, np.inf)
-        return np.frombuffer(line.asWkb().data(), offset=9).reshape(-1, 2)
 
     def _is_distorted(self, xy: Floats) -> bool:
         """Measure short steps in four directions at the layer's middle and at its outermost features."""
@@ -131,6 +128,33 @@ class Ground:
         except QgsCsException:
             return None
         return float(east - west) if abs(east + west) < 1 < east else None
+
+
+def moved(
+    xy: Floats,
+    start: QgsCoordinateReferenceSystem,
+    end: QgsCoordinateReferenceSystem,
+    context: QgsCoordinateTransformContext,
+) -> Floats:
+    """The points in another CRS, with NaN for any that it cannot map. A missing CRS is taken to be the other."""
+    if start == end or not (start.isValid() and end.isValid()):
+        return xy
+    found, transform = np.full_like(xy, np.nan), QgsCoordinateTransform(start, end, context)
+    waiting = [np.flatnonzero(np.isfinite(xy).all(axis=1))]
+    while waiting:
+        rows = waiting.pop()
+        try:
+            found[rows] = _transformed(xy[rows], transform) if len(rows) else xy[rows]
+        except QgsCsException:
+            waiting += np.array_split(rows, 2) if len(rows) > 1 else []
+    return np.where(np.isfinite(found), found, np.nan)
+
+
+def _transformed(xy: Floats, transform: QgsCoordinateTransform) -> Floats:
+    # As one line, so that QGIS transforms all the points in one call.
+    line = geometry_of(struct.pack("<BII", 1, 2, len(xy)) + xy.astype("<f8").tobytes())
+    line.transform(transform)
+    return np.frombuffer(line.asWkb().data(), offset=9).reshape(-1, 2)
 
 
 def could_be_degrees(extent: QgsRectangle) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
@@ -24,6 +24,8 @@ from .geometry import Geometry
 from .ground import Ground, check_unknown_crs
 from .keys import id_field_of_file
 from .repeats import check_repeats
+from .sampled.features import sampled_for
+from .sampled.layers import Sampled, as_categories, gap_counts
 from .sources import Rows, Source, source_of
 from .values import Known, Values
 
@@ -43,6 +45,7 @@ class Needs:
     analysis `allows_gaps`, its numbers and categories too.
 
     A `rule` for neighbours adds what it needs: the locations, or the ids that a weights file lists, and the groups.
+    The numbers and categories that are `sampled` come from other layers.
     """
 
     numbers: Sequence[str] = ()
@@ -55,6 +58,7 @@ class Needs:
     population: str | None = None
     allows_gaps: bool = False
     target_is_number: bool = False
+    sampled: Mapping[str, Sampled] = field(default_factory=dict)
     known: Known = field(default_factory=Known)
 
     @property
@@ -64,7 +68,8 @@ class Needs:
     @property
     def fields(self) -> list[str]:
         single = [self.target, self.id_field, self.group_field, self.population]
-        return list(filter(None, [*self.numbers, *self.categories, *single]))
+        own = [name for name in (*self.numbers, *self.categories) if name not in self.sampled]
+        return list(filter(None, [*own, *single]))
 
 
 @dataclass(frozen=True)
@@ -101,9 +106,8 @@ class Table:
         return self.rows.features
 
 
-def read(call: Call, needs: Needs) -> Table:
-    """The INPUT layer."""
-    return _read(call, source_of(call, "INPUT"), needs, like=None)
+def read(call: Call, needs: Needs, parameter: str = "INPUT") -> Table:
+    return _read(call, source_of(call, parameter), needs, like=None)
 
 
 def read_with_reference(
@@ -123,26 +127,50 @@ def read_beside(call: Call, parameter: str, needs: Needs, like: Table) -> Table:
 def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table:
     progress = call.progress(0, 12)
     needs = _with_what_the_rule_needs(needs, source, lambda _: progress(0))
+    if needs.sampled and needs.place is not Place.YES:
+        needs = replace(needs, place=Place.USED)
     ground = _ground(call, source, needs.place, like)
+    if needs.sampled and ground is None:
+        raise InputError(
+            f"The table '{source.name}' has no geometry, at which to read other layers. Make points from it first."
+        )
     rows, raw = _rows(source, needs.fields, ground, progress)
     reader = Values(call, source, raw, needs.known)
-    values = _numbers(reader, needs.numbers, len(rows.ids), lambda _: progress(1))
-    categories = {name: reader.categories(name) for name in needs.categories}
     target = (reader.numbers if needs.target_is_number else reader.target)(needs.target) if needs.target else None
-    geometry = None
+    geometry, sampled = None, {}
     if ground is not None and rows.wkb is not None:
         geometry = Geometry(source, rows.wkb, ground, lambda _: progress(1))
         call.warn(*geometry.warnings)
+        if needs.sampled:
+            xy = geometry.xy(np.ones(len(rows.ids), dtype=bool))
+            sampled = sampled_for(
+                call, source.name, needs.sampled, rows.wkb, xy, ground.crs, needs.categories, progress
+            )
+    values = _numbers(
+        lambda name: sampled[name] if name in sampled else reader.numbers(name),
+        needs.numbers,
+        len(rows.ids),
+        lambda _: progress(1),
+    )
+    categories = {
+        name: as_categories(sampled[name], name) if name in sampled else reader.categories(name)
+        for name in needs.categories
+    }
     groups = reader.categories(needs.group_field) if needs.group_field else None
 
     lacking = {f"'{name}'": np.isnan(column) for name, column in zip(needs.numbers, values.T)}
     lacking |= {f"'{name}'": labels.codes < 0 for name, labels in categories.items()}
+    is_nowhere = (
+        gap_counts(sampled, len(rows.ids)) == len(sampled) if sampled and len(sampled) == len(lacking) else None
+    )
     if needs.allows_gaps:
         if gaps := ", ".join(f"{what}: {is_gap.sum():,}" for what, is_gap in lacking.items() if is_gap.any()):
             call.log(f"Missing values in '{source.name}', which leave no feature out: {gaps}.")
         lacking = {
             what: is_missing for what, is_missing in lacking.items() if is_missing.all() and not needs.known.spans
         }
+        if is_nowhere is not None:  # nothing is known of such a feature
+            lacking["any raster"] = is_nowhere
     if groups is not None:
         lacking[f"'{groups.name}'"] = groups.codes < 0
     population = None
@@ -152,6 +180,12 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
     if geometry is not None and needs.place is Place.YES:
         lacking["location"] = ~geometry.is_present
     used = _usable(call, source, lacking, len(rows.ids))
+    if (
+        isinstance(target, Categories)
+        and not used.all()
+        and (lost := sorted(set(target.labels) - set(target[used].labels), key=str))
+    ):
+        call.warn(f"That leaves no feature of these classes, which cannot then be learned or scored: {listing(lost)}.")
 
     locations = _locations(call, geometry, used, needs.place, like)
     locations.used_rows = used
@@ -170,7 +204,7 @@ def _read(call: Call, source: Source, needs: Needs, like: Table | None) -> Table
         values=values if used.all() else values[used],
         categories={name: labels[used] for name, labels in categories.items()},
         target=None if target is None else target[used],
-        conventions=reader.conventions,
+        conventions=replace(reader.conventions, sampled=tuple(sampled)),
         population=None if population is None else population[used],
         locations=locations,
         xy=None if geometry is None else lambda: geometry.xy(used),
@@ -202,11 +236,11 @@ def _rows(
     return rows, {name: rows.columns[index] for name, index in at.items()}
 
 
-def _numbers(reader: Values, names: Sequence[str], count: int, progress: Progress) -> Floats:
+def _numbers(numbers_of: Callable[[str], Floats], names: Sequence[str], count: int, progress: Progress) -> Floats:
     values = np.empty((count, len(names)), order="F")
     for name, column in zip(names, values.T):
         progress(0)
-        column[:] = reader.numbers(name)
+        column[:] = numbers_of(name)
     return values
 
 

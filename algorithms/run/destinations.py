@@ -16,6 +16,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingParameters,
+    QgsProcessingUtils,
     QgsProperty,
     QgsVectorFileWriter,
 )
@@ -84,6 +85,14 @@ def _destination(parameter: Any, value: Any, context: QgsProcessingContext, inpu
     asked = asked.value(context.expressionContext())[0] if isinstance(asked, QgsProperty) else asked
     if not isinstance(asked, str) or not asked:
         return None
+    if parameter.type() == "rasterDestination":
+        if asked == QgsProcessing.TEMPORARY_OUTPUT:
+            asked = QgsProcessingUtils.generateTempFilename("surface.tif", context)
+        path = Path(asked if Path(asked).suffix else f"{asked}.tif").absolute()
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise InputError(f"A surface is a GeoTIFF, so it cannot be '{path.name}'. End its name in .tif.")
+        _check_replaceable(path, None, inputs, is_shared=False)
+        return Destination(path, definition=definition, is_layer=False)
     if parameter.type() != "sink":
         path = Path(QgsProcessingParameters.parameterAsFileOutput(parameter, asked, context)).absolute()
         _check_replaceable(path, None, inputs, is_shared=False)

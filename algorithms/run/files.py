@@ -36,6 +36,12 @@ def names_of(path: Path) -> list[Path]:
     suffix = path.suffix.lower()
     if suffix in _DATABASES:
         return [path, *(path.with_name(path.name + ending) for ending in (*JOURNALS, "-shm"))]
+    if suffix in (".tif", ".tiff"):
+        return [
+            path,
+            *(path.with_name(path.name + ending) for ending in (".aux.xml", ".ovr", ".msk")),
+            path.with_suffix(".tfw"),
+        ]
     suffixes = _COMPANIONS.get(suffix, ())
     if ".shp" in suffixes and not is_file(path.with_suffix(".tab")):
         suffixes += (".ind",)  # MapInfo's index has the same name

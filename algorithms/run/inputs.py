@@ -24,6 +24,7 @@ from qgis.core import (
     QgsProject,
     QgsProperty,
     QgsProviderRegistry,
+    QgsRasterLayer,
     QgsRectangle,
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
@@ -127,6 +128,30 @@ def _unfiltered(layer: QgsVectorLayer) -> QgsVectorLayer:
     return whole
 
 
+class RasterSnapshot:
+    """`no_data` has, for each band, the ranges that the user has made no-data in the layer's properties."""
+
+    def __init__(self, layer: QgsRasterLayer) -> None:
+        self.name, self.source, self.provider, self.crs = (
+            layer.name(),
+            layer.source(),
+            layer.providerType(),
+            layer.crs(),
+        )
+        ranges = (layer.dataProvider().userNoDataValues(band + 1) for band in range(layer.bandCount()))
+        self.no_data = [[(each.min(), each.max()) for each in band] for band in ranges]
+        self.origin = Origin(_source_parts(layer).get("path") or "")
+        self._stamp = self._stamp_now()
+
+    def has_changed(self) -> bool:
+        """Not told for a GeoPackage, whose other tables may change."""
+        return self._stamp_now() != self._stamp
+
+    def _stamp_now(self) -> Stamp:
+        path = Path(self.origin.place)
+        return [] if path.suffix.lower() == ".gpkg" else [each for each in stamp(path) if each[0] == path.name]
+
+
 class Inputs:
     """`layers` are by parameter; `origins` are all that must not be overwritten."""
 
@@ -135,11 +160,16 @@ class Inputs:
     ) -> None:
         self.layers: dict[str, Snapshot] = {}
         self.origins: list[Origin] = []
+        self.rasters: dict[str, list[RasterSnapshot]] = {}
+        self.distance_layers: list[str] = []  # their keys in `layers`
+        self.unopened: list[str] = []
         for parameter in algorithm.parameterDefinitions():
             name = parameter.name()
             value = native(parameters.get(name))
             if parameter.type() == "file" and name != "START_MODEL":  # a model may be continued in its own file
                 self.origins.append(Origin(algorithm.parameterAsFile({name: value}, name, context)))
+            elif parameter.type() == "multilayer":
+                self._take_several(algorithm, name, value, context)
             elif parameter.type() == "source" and (layer := _layer(value, context)) is not None:
                 behind = [join.joinLayer() for join in layer.vectorJoins()]
                 behind += [context.getMapLayer(each.layerId()) for each in layer.dependencies()]
@@ -152,6 +182,25 @@ class Inputs:
                     self.layers[WHOLE_INPUT] = Snapshot(layer, QgsProcessingFeatureSourceDefinition(), origins)
         self.with_unsaved_edits = [_origin(layer) for layer in _file_layers(context.project()) if layer.isModified()]
 
+    def _take_several(
+        self, algorithm: QgsProcessingAlgorithm, name: str, value: Any, context: QgsProcessingContext
+    ) -> None:
+        """One at a time, since QGIS would pass over any that it cannot open."""
+        for each in filter(None, map(native, value if isinstance(value, list | tuple) else [value])):
+            found = in_its_turn(algorithm.parameterAsLayerList, {name: [each]}, name, context)
+            kind = QgsVectorLayer if name == "DISTANCE_LAYERS" else QgsRasterLayer
+            if not found or not all(isinstance(layer, kind) and layer.isValid() for layer in found):
+                self.unopened.append(f"'{each if isinstance(each, str) else each.name()}' for {name}")
+                continue
+            for layer in found:
+                if kind is QgsRasterLayer:
+                    self.rasters.setdefault(name, []).append(snapshot := RasterSnapshot(layer))
+                    self.origins.append(snapshot.origin)
+                else:
+                    self.distance_layers.append(key := f"{name} {len(self.distance_layers)}")
+                    self.origins.append(_origin(layer))
+                    self.layers[key] = Snapshot(layer, QgsProcessingFeatureSourceDefinition(), self.origins[-1:])
+
 
 def native(value: Any) -> Any:
     """QGIS would take a script's numpy number or Path for no value at all."""
@@ -163,6 +212,10 @@ def native(value: Any) -> Any:
 def reload_layers(project: QgsProject | None, written: Iterable[tuple[Path, str | None]]) -> None:
     """A layer that shows an earlier output would go on with that one's fields and count."""
     for path, table in written:
+        for layer in _file_layers(project, ("gdal",)):
+            if Origin(_source_parts(layer).get("path") or "").is_in(path) and table is None:
+                layer.reload()
+                layer.triggerRepaint()
         for layer in _file_layers(project):
             if Origin(_source_parts(layer)["path"]).is_in(path) and _origin(layer).is_in(path, table):
                 in_its_turn(layer.reload)
@@ -170,12 +223,12 @@ def reload_layers(project: QgsProject | None, written: Iterable[tuple[Path, str 
                 layer.triggerRepaint()
 
 
-def _file_layers(project: QgsProject | None) -> list[QgsVectorLayer]:
+def _file_layers(project: QgsProject | None, providers: tuple[str, ...] = ("ogr", "delimitedtext")) -> list[Any]:
     """None for a script that runs in a worker, from which the project is out of bounds."""
     if project is None or project.thread() != QThread.currentThread():
         return []
     layers = project.mapLayers(validOnly=True).values()
-    return [layer for layer in layers if layer.providerType() in ("ogr", "delimitedtext")]
+    return [layer for layer in layers if layer.providerType() in providers]
 
 
 def _layer(value: Any, context: QgsProcessingContext) -> QgsVectorLayer | None:

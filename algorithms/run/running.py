@@ -20,6 +20,8 @@ def run(call: Call, work: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
     call.feedback.setProgress(0)
     try:
         require("scipy", "this algorithm")
+        for unopened in call.inputs.unopened:
+            raise InputError(f"The layer {unopened} cannot be opened as that kind of layer. Check its path.")
         call.destinations = find_destinations(call.algorithm, call.parameters, call.context, call.inputs.origins)
         for destination in call.destinations.values():
             if destination.path:

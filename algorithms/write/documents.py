@@ -26,7 +26,7 @@ def write_document(call: Call, output: str, write: Callable[[Path], object]) -> 
         call.staging.announce(output, lambda: str(path))
 
 
-def report(call: Call, table: Table, found: Report) -> None:
+def report(call: Call, table: Table | None, found: Report) -> None:
     """Put the headlines in the log, and write the report if it is wanted."""
     call.warn(*found.warnings)
     call.log(found.opening)
@@ -38,7 +38,7 @@ def report(call: Call, table: Table, found: Report) -> None:
         caveats = [warning for warning in call.warnings if isinstance(warning, Caveat)]
         notes = [warning for warning in call.warnings if warning not in caveats]
         whole = replace(found, opening=" ".join([*caveats, found.opening]), warnings=notes)
-        page = as_html(whole, subject=table.source.name, progress=call.progress(94, 99))
+        page = as_html(whole, subject=table.source.name if table else "", progress=call.progress(94, 99))
         path.write_text(page, encoding="utf-8", errors="replace")
 
     write_document(call, "REPORT", write)

@@ -22,6 +22,7 @@ class Features:
 
     A model takes named columns by name, in any order and among any others, and unnamed ones in its own order.
     `target` holds the true values that are known, for a model that predicts better given those around a feature.
+    Features that `are_apart`, such as the cells of a map, are each predicted as if it were the only one.
     """
 
     values: ArrayLike
@@ -29,6 +30,7 @@ class Features:
     categories: Mapping[str, Any] | None = None
     names: Sequence[str] | None = None
     target: Any = None
+    are_apart: bool = False
 
     def numbers(self, fields: Sequence[str], *, gaps: bool = False) -> Floats:
         """A column for each of a model's numeric fields."""

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
+from numpy.typing import ArrayLike
+
 from ..base.errors import InputError, listing
 from ..data.categories import Label, Labels
 from ..data.locations import LocationsLike
@@ -36,6 +38,9 @@ class Options:
     folds: The number of blocks or folds.
     test_size: The share of each class in a hold-out.
     wanted_at: The locations of further features that are to be predicted, which the folds are matched to too.
+    for_cells: Whether the model is for the cells of a map, each to be predicted on its own. A boosted one then leaves
+        the fields of unlabelled neighbours alone.
+    units: A number for each row. Rows that share one, as the cells of a polygon do, are held out together.
     diagnose: Whether to score a simpler model too, and take Moran's I of the residuals.
     seed: The same input and seed always give the same result.
     """
@@ -53,6 +58,8 @@ class Options:
     folds: int = 5
     test_size: float = 0.2
     wanted_at: LocationsLike | None = None
+    for_cells: bool = False
+    units: ArrayLike | None = None
     diagnose: bool = True
     seed: int = 0
 
@@ -78,6 +85,8 @@ class NumberOptions(TypedDict, total=False):
     folds: int
     test_size: float
     wanted_at: LocationsLike | None
+    for_cells: bool
+    units: ArrayLike | None
     diagnose: bool
     seed: int
 

@@ -106,7 +106,8 @@ class Predictors:
 
     A model takes as many of the `lags` as it has, from the first.
     A formula that `uses_targets` is given the `targets` that are known when it is applied, with NaN for the others.
-    One that finds its own neighbours is given the `places`, of which only so many first may be `residents`.
+    One that finds its own neighbours is given the `places`, of which only so many first may be `residents`. The
+    others are not even each other's neighbours if they `are_apart`.
     """
 
     values: Floats
@@ -116,6 +117,7 @@ class Predictors:
     targets: Floats | None = None
     places: Locations | None = None
     residents: int | None = None
+    are_apart: bool = False
 
     @classmethod
     def of(cls, fields: Fields, values: Floats, categories: Sequence[Categories]) -> Predictors:

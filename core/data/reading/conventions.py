@@ -12,19 +12,28 @@ from .numbers import Notation
 
 @dataclass(frozen=True)
 class Conventions:
-    """`notations` has the fields that are text with a point or a comma in it."""
+    """`notations` has the fields that are text with a point or a comma in it.
+
+    `sampled` names the predictors that came from rasters or distances, and not from fields.
+    """
 
     notations: Mapping[str, Notation] = field(default_factory=dict)
     no_data: NoData = field(default_factory=NoData)
+    sampled: tuple[str, ...] = ()
 
     def to_json(self) -> Json:
         return {
             "notations": {name: notation.value for name, notation in self.notations.items()},
             "no_data": self.no_data.codes,
             "well_known_no_data": self.no_data.well_known,
+            "sampled": self.sampled,
         }
 
     @classmethod
     def from_json(cls, saved: Saved) -> Conventions:
         notations = {name: Notation(text) for name, text in saved.value("notations", dict).items()}
-        return cls(notations, NoData(saved.values("no_data", str), saved.value("well_known_no_data", bool)))
+        return cls(
+            notations,
+            NoData(saved.values("no_data", str), saved.value("well_known_no_data", bool)),
+            saved.values("sampled", str),
+        )

@@ -65,7 +65,8 @@ def predict_with(
         elif model.formula.uses_targets and reference is not None:
             if not (as_locations(features.locations).has_points and as_locations(reference.locations).has_points):
                 raise InputError("A reference needs locations on both sides. Give them, or leave the reference out.")
-            found = _among_known(found, _pool(model, own, features, reference, Neighbours(), trust_units), progress)
+            pool = _pool(model, own, features, reference, Neighbours(), trust_units)
+            found = _among_known(found, pool, features.are_apart, progress)
         else:
             if not (own.values.size or own.codes.size):
                 raise InputError("This model has only location to go by. Give the training layer as REFERENCE.")
@@ -114,7 +115,7 @@ def _among_neighbours(
     )
 
 
-def _among_known(found: Application, pool: Pool, progress: Progress) -> Application:
+def _among_known(found: Application, pool: Pool, are_apart: bool, progress: Progress) -> Application:
     """For a formula that finds its own neighbours."""
     model, targets = found.model, pool.predictors.targets
     if targets is None or np.isnan(targets).all():
@@ -124,7 +125,7 @@ def _among_known(found: Application, pool: Pool, progress: Progress) -> Applicat
         )
     is_wanted = np.zeros(len(pool.predictors), dtype=bool)
     is_wanted[pool.row] = True
-    placed = replace(pool.predictors, places=pool.locations, residents=pool.residents)
+    placed = replace(pool.predictors, places=pool.locations, residents=pool.residents, are_apart=are_apart)
     prediction = model.formula.predict(placed, is_wanted, progress)[np.cumsum(is_wanted)[pool.row] - 1]
     return replace(
         found, prediction=prediction, warnings=found.warnings + pool.warnings, neighbours="the nearest features"

@@ -76,6 +76,18 @@ def applied_report(
     return Report("Apply Model", opening, figures, result.warnings, body)
 
 
+def surface_report(some: Applied | AppliedNumbers, sentence: str, figures: dict[str, str], *, file: str) -> Report:
+    """From `some` cells from all over the map, and a `sentence` and `figures` on all of them."""
+    model, whole = some.model, applied_report(some)
+    opening = (
+        f"The {model.formula.TITLE} model in '{file}' predicted '{model.target}' for every cell with data. {sentence}"
+    )
+    note = Section(
+        "A sample of the cells", f"What follows is of {len(some.is_unfamiliar):,} cells from all over the map."
+    )
+    return Report("Apply Model to Rasters", opening, figures, (), lambda: (note, *whole.body()))
+
+
 def _counted(did: str, names: Sequence[str], places: Ints) -> _Outcome:
     counts = np.bincount(places, minlength=len(names))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import Flags, Floats, Ints
+from ...base.errors import InputError
 from ...data.locations import Locations
 from ..options import Scheme
 from ..task import Task
@@ -26,8 +27,20 @@ def has_distinct_places(locations: Locations, rows: Flags) -> bool:
 
 
 def assign_folds(task: Task[Any], scheme: Scheme, count: int) -> Ints:
-    """Blocks depend on where the features are, and not on their labels."""
+    """Blocks depend on where the features are, and not on their labels. A unit goes where one of its rows does."""
     members = task.shuffled()
+    if task.options.units is None:
+        return _folds_of(task, members, scheme, count)
+    unit = np.unique(np.asarray(task.options.units), return_inverse=True)[1].ravel()
+    if len(unit) != len(task.predictors):
+        raise InputError(f"There are {len(unit):,} units for {len(task.predictors):,} rows. Give one for each row.")
+    first = members[np.sort(np.unique(unit[members], return_index=True)[1])]
+    fold_of_unit = np.full(unit.max() + 1, -1)
+    fold_of_unit[unit[first]] = _folds_of(task, first, scheme, count)[first]
+    return np.where(task.is_labelled, fold_of_unit[unit], -1)
+
+
+def _folds_of(task: Task[Any], members: Ints, scheme: Scheme, count: int) -> Ints:
     if scheme == "blocks":
         return blocks_of(task.locations, members, count)
     strata, fold = task.target.strata(), np.full(len(task.predictors), -1)

@@ -26,5 +26,9 @@ class Estimates:
             whole[:, into] = part.value, part.low, part.high
         return cls(*whole)
 
+    @property
+    def has_intervals(self) -> bool:
+        return not np.isnan(self.low).all()
+
     def __getitem__(self, rows: Flags | Ints) -> Estimates:
         return Estimates(self.value[rows], self.low[rows], self.high[rows])

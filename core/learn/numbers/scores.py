@@ -43,6 +43,6 @@ class Errors:
     @property
     def coverage(self) -> float:
         """The share of the true values that lie in their intervals; NaN if there are none."""
-        if np.isnan(self.prediction.low).all():
+        if not self.prediction.has_intervals:
             return np.nan
         return float(np.mean((self.prediction.low <= self.truth) & (self.truth <= self.prediction.high)))

@@ -53,7 +53,7 @@ class BoostedFormula[P: (Prediction, Estimates)]:
         ground, lags, known = Ground(self.stages.encoding, predictors), None, None
         lagging, predicting = steps(progress, 1, 4)
         if self.uses_targets and predictors.targets is not None:
-            lags = ground.lags(lagging)
+            lags = ground.lags(lagging, wanted=self.stages.far is not None)
             known = self.stages.known(ground, self.outcomes(predictors.targets[ground.order]))
         return self.predict_on(
             ground, lags, known, ground.place_of if rows is None else ground.place_of[rows], predicting

@@ -36,18 +36,22 @@ class Ground:
         self.points, self.codes = points[self.order], predictors.codes[self.order]
         self.is_placed: Flags = ~np.isnan(self.points[:, 0])
         self.is_resident: Flags = self.order < (predictors.residents or count)
+        self.are_apart = predictors.are_apart
         self.values = predictors.values[self.order]
         self.columns = encoding.columns(self.values, self.codes)
 
-    def lags(self, progress: Progress) -> Floats:
+    def lags(self, progress: Progress, *, wanted: bool) -> Floats:
         """The mean of each column over the nearest features. The residents' are among themselves, as in training."""
-        lags, residents = self.columns.copy(), np.flatnonzero(self.is_placed & self.is_resident)
+        lags, residents = (
+            self.columns[:, : None if wanted else 0].copy(),
+            np.flatnonzero(self.is_placed & self.is_resident),
+        )
         if not lags.shape[1] or len(residents) < 2:
             return lags
         visitors = np.flatnonzero(self.is_placed & ~self.is_resident)
         pools = [(residents, Search(self.points, residents))]
         if len(visitors):
-            pools.append((visitors, self._with_visitors(pools[0][1], visitors)))
+            pools.append((visitors, pools[0][1] if self.are_apart else self._with_visitors(pools[0][1], visitors)))
         for rows, search in pools:
             lags[rows] = search.each(
                 rows, LAG_NEIGHBOURS, lambda _, __, near: self.columns[near].mean(axis=1), progress
@@ -61,6 +65,7 @@ class Ground:
         if now * _DENSER >= usual:
             return everyone
         kept = visitors[:: int(min((usual / max(now, 1e-9)) ** 2, len(visitors)))]
+        kept = kept[residents.nearest(kept, 1)[0][:, 0] > usual]
         return Search(self.points, np.union1d(residents.members, kept))
 
 

@@ -64,7 +64,7 @@ def _importance_blocks(rows: Rows) -> Iterator[Block]:
         f"The model leans most on {listing(notable[:3])}." if notable else "No predictor clearly matters to the model.",
     )
     yield Plot(
-        partial(_draw_importance, rows=rows[:_BARS]),
+        partial(draw_importance, rows=rows[:_BARS]),
         "How much the error grows when each is shuffled among held-out features, as a share of a guess's. Predictors "
         "that stand in for each other share their importance.",
         height=1 + 0.28 * len(rows[:_BARS]),
@@ -104,7 +104,7 @@ def _error_blocks(result: Learned[BoostedFit]) -> Iterator[Block]:
     yield Plot(partial(_draw_errors, points=places.flat()[validation.scored], errors=errors), caption, height=5)
 
 
-def _draw_importance(axes: Axes, rows: Rows) -> None:
+def draw_importance(axes: Axes, rows: Rows) -> None:
     colours = [ORANGE if row["term"] == LOCATION else BLUE for row in rows]
     axes.barh(range(len(rows)), [max(row["importance"], 0) for row in rows], color=colours)
     axes.set_yticks(range(len(rows)), [clipped(row["term"]) for row in rows])

@@ -112,7 +112,7 @@ class Stages:
 
     def _near_inputs(self, own: Floats, lags: Floats, around: Floats) -> Floats:
         """How a feature differs from those nearest to it says more than what they are like."""
-        width = lags.shape[1]
+        width = self.encoding.width
         told, nearest, distances = np.split(around, [around.shape[1] - width - 2, around.shape[1] - 2], axis=1)
         return np.hstack(
             [own, lags, told, own[:, :width] - nearest, np.log1p(np.minimum(distances / self.spacing, 100))]
@@ -133,7 +133,10 @@ class Stages:
         encoding = Encoding.from_json(saved.part("encoding"))
         means = LevelMeans.from_json(saved, encoding, outputs)
         own, columns = encoding.width + means.width, encoding.width
-        widths = {"far": own + columns, "near": own + columns + Known.width(columns, outputs)}
+        widths = {
+            "far": own + columns,
+            "near": own + columns * (saved.content["far"] is not None) + Known.width(columns, outputs),
+        }
         far, near = (
             saved.optional(key, lambda key: Stage.from_json(saved.part(key), widths[key], outputs)) for key in widths
         )

@@ -46,7 +46,11 @@ class Trials:
         is_spatial = has_distinct_places(task.locations, known)
         placed = int((self.ground.is_placed & known[self.ground.order]).sum())
         lagging, scattering, blocking = steps(progress, 1, 6, 3)
-        self.lags = self.ground.lags(lagging) if use_location and is_spatial and placed >= _FEWEST_PLACED else None
+        self.lags = (
+            self.ground.lags(lagging, wanted=not task.options.for_cells)
+            if use_location and is_spatial and placed >= _FEWEST_PLACED
+            else None
+        )
         count = task.options.folds if task.options.folds <= min(_MOST_FOLDS, int(known.sum())) else 5
         self.scattered = self._each(assign_folds(task, "random", count), QUICK, scattering)
         self.areas = self._each(assign_folds(task, "blocks", count), QUICKEST, blocking) if is_spatial else []

@@ -55,12 +55,12 @@ def fit_stage(inputs: Floats, outcomes: Floats, effort: Effort, depth: float, se
         return Stage(linear, np.zeros(1) if outputs == 1 else scores[0], none, none, None)
     columns, ensemble = tree_inputs(inputs, scores), require("sklearn.ensemble", "boosting")
     # A round costs a tree for each class, so more classes take fewer and longer steps.
-    rate = min(0.3, effort.rate * np.sqrt(max(len(present), 2) / 2))
-    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14))
+    rate = min(0.35, max(effort.rate, 0.08 * (outputs > 1)) * max(len(present) / 2, 1))
+    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14 if outputs == 1 else 7))
     model = (ensemble.HistGradientBoostingRegressor if outputs == 1 else ensemble.HistGradientBoostingClassifier)(
         learning_rate=rate,
         max_iter=max(3, round(length / rate)),
-        max_leaf_nodes=int(np.clip(count // 40, 4, 31 if outputs == 1 else 20)),
+        max_leaf_nodes=int(np.clip(count // 40, 4, 31 if outputs == 1 else 14)),
         min_samples_leaf=int(np.clip(count // 100, 4, 30)),
         l2_regularization=1.0 if outputs == 1 else 5.0,
         max_features=0.4 if inputs.shape[1] > 8 else 0.8,

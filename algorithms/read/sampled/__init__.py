@@ -1,0 +1,1 @@
+"""Predictors that come from other layers: the bands of rasters, and distances."""

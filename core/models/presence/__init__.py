@@ -1,0 +1,1 @@
+"""Where something is likely to be found, from sightings alone."""
