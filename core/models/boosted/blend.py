@@ -65,7 +65,8 @@ class Blend:
             terms = np.stack([plain - both.outcomes, far - plain, faded * (near - plain), faded * (far - plain)])
             terms[:, count:] *= _AREAS_WEIGHT**0.5
             losses.append(_losses(terms.reshape(4, -1), mixes))
-        trust = _trust(np.array(losses), count)
+        # A trial has fewer labelled neighbours than the final model, so the near stage gets the benefit of the doubt.
+        trust = _trust(np.array(losses), count, np.exp(3 * near_share))
         far_share, near_share = np.minimum(trust.sum(axis=0) @ _SHARES, 1).tolist()
         return replace(
             blend, far_share=far_share, near_share=near_share, fade=float(np.exp(trust.sum(axis=1) @ np.log(fades)))
@@ -104,7 +105,7 @@ def _losses(terms: Floats, mixes: Floats) -> Floats:
     return np.einsum("mi,ij,mj->m", mixes, terms @ terms.T, mixes)
 
 
-def _trust(losses: Floats, count: int) -> Floats:
+def _trust(losses: Floats, count: int, prior: Floats | float = 1) -> Floats:
     """Shares by how likely each choice is the best. On few rows that averages many, and on many it picks one."""
-    odds = np.exp(-count / 4 * (losses - losses.min()) / max(float(losses.min()), 1e-12))
+    odds = prior * np.exp(-count / 4 * (losses - losses.min()) / max(float(losses.min()), 1e-12))
     return odds / odds.sum()

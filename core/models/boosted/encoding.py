@@ -14,14 +14,15 @@ from ...learn.predictors import Fields
 from .stage.models import free_outputs
 
 _FEW_LEVELS = 12
-_CROSS_FITS = 5
+_CROSS_FITS, _KNOTS = 5, 7
 
 
 @dataclass(frozen=True)
 class Encoding:
     """What is learned without the target. A number is held within `low` and `high`, and a gap in it is its mean.
 
-    The columns are the numbers, a flag for each in `with_gaps`, and the levels of each category that has few.
+    The columns are the numbers, a flag for each in `with_gaps`, and the levels of each category that has few. With
+    `knots`, each number's rank among its own follows, by which a linear model can bend where trees have too few rows.
     """
 
     fields: Fields
@@ -30,17 +31,26 @@ class Encoding:
     transforms: Transforms
     scaling: Scaling
     with_gaps: tuple[int, ...]
+    knots: Floats
 
     @classmethod
-    def learn(cls, fields: Fields, values: Floats) -> Encoding:
+    def learn(cls, fields: Fields, values: Floats, *, with_ranks: bool = False) -> Encoding:
         ordered = np.sort(values, axis=0)  # so that no sum depends on the order of the rows
         known = (~np.isnan(ordered)).sum(axis=0)
         middle = np.nan_to_num(np.take_along_axis(ordered, known[None] // 2, axis=0))
         filled = np.where(np.isnan(ordered), middle, ordered)
         transforms = Transforms.learn(filled, fields.numbers, "auto", log_if_more_symmetric, but=())
+        scaling = Scaling.learn(transforms.apply(filled))
+        knots = np.quantile(scaling.apply(transforms.apply(filled)), np.linspace(0, 1, _KNOTS), axis=0).T
         gaps = tuple(np.flatnonzero(known < len(values)).tolist())
         return cls(
-            fields, filled.min(axis=0), filled.max(axis=0), transforms, Scaling.learn(transforms.apply(filled)), gaps
+            fields,
+            filled.min(axis=0),
+            filled.max(axis=0),
+            transforms,
+            scaling,
+            gaps,
+            knots[: None if with_ranks else 0],
         )
 
     @property
@@ -54,12 +64,22 @@ class Encoding:
 
     @property
     def width(self) -> int:
-        return len(self.low) + len(self.with_gaps) + sum(len(self.fields.categories[at].levels) for at in self.few)
+        return (
+            len(self.low)
+            + len(self.knots)
+            + len(self.with_gaps)
+            + sum(len(self.fields.categories[at].levels) for at in self.few)
+        )
 
     def columns(self, values: Floats, codes: Ints) -> Floats:
         numbers = self.scaling.apply(self.transforms.apply(np.clip(values, self.low, self.high)))
         levels = [codes[:, [at]] == np.arange(len(self.fields.categories[at].levels)) for at in self.few]
-        return np.hstack([np.nan_to_num(numbers), np.isnan(values[:, list(self.with_gaps)]), *levels])
+        numbers = np.nan_to_num(numbers)
+        ranks = [
+            np.interp(column, knots, np.linspace(-2, 2, _KNOTS))[:, None]
+            for column, knots in zip(numbers.T, self.knots)
+        ]
+        return np.hstack([numbers, np.isnan(values[:, list(self.with_gaps)]), *levels, *ranks])
 
     def to_json(self) -> Json:
         return {
@@ -69,6 +89,7 @@ class Encoding:
             "transforms": self.transforms.to_json(),
             "scaling": self.scaling.to_json(),
             "with_gaps": self.with_gaps,
+            "knots": self.knots.ravel().tolist(),
         }
 
     @classmethod
@@ -78,7 +99,9 @@ class Encoding:
         expect(all(0 <= at < size for at in gaps), "with_gaps")
         low, high = (saved.numbers(key, size, most=1e101) for key in ("low", "high"))
         transforms = Transforms.from_json(saved.parts("transforms"), fields.numbers)
-        encoding = cls(fields, low, high, transforms, Scaling.from_json(saved.part("scaling"), size), gaps)
+        knots = saved.numbers("knots", size * _KNOTS if saved.value("knots", list) else 0).reshape(-1, _KNOTS)
+        expect((np.diff(knots) >= 0).all(), "knots")
+        encoding = cls(fields, low, high, transforms, Scaling.from_json(saved.part("scaling"), size), gaps, knots)
         with np.errstate(all="ignore"):
             ends = encoding.scaling.apply(transforms.apply(np.vstack([low, high])))
         expect((np.abs(ends) < 1e6).all(), "scaling")

@@ -105,7 +105,15 @@ class Known:
 
     @staticmethod
     def width(columns: int, outputs: int) -> int:
-        return (len(SCALES) + 1) * free_outputs(outputs) * (2 if outputs <= _FEW_OUTPUTS else 1) + 2 + columns
+        return (len(SCALES) + 2) * free_outputs(outputs) * (2 if outputs <= _FEW_OUTPUTS else 1) + 2 + columns
+
+    @staticmethod
+    def corrected(expected: Floats, around: Floats) -> Floats:
+        """What is expected, plus how far off that is at the very nearest: much what regression kriging gives."""
+        free = free_outputs(expected.shape[1])
+        return (
+            expected[:, -free:] + around[:, free : 2 * free] if expected.shape[1] <= _FEW_OUTPUTS else around[:, :free]
+        )
 
     @cached_property
     def search(self) -> Search:
@@ -127,17 +135,18 @@ class Known:
         return expected / (expected[self.members].std() or 1)
 
     def around(self, rows: Ints, spacing: float, progress: Progress) -> Floats:
-        """For placed rows: means by inverse distance at each scale and among comparable features, the mean columns of
-        the ten nearest, and last the distances to the first and the third nearest."""
+        """For placed rows: means by a high power of the inverse distance, by its first at each scale, and among
+        comparable features; the mean columns of the ten nearest; and the distances to the first and third nearest."""
         told, profile, columns = self._told, self._profile, self.ground.columns
 
         def summary(block: Ints, distance: Floats, near: Ints) -> Floats:
             third, tenth = (distance[:, :k][:, -1:] for k in SCALES[:2])
             weights, theirs = 1 / (distance + spacing / 4 + tenth / 10), told[near]
             alike = weights / (0.05 + np.square(profile[block, None] - profile[near]))
+            sharp = (distance / spacing + 0.1) ** -2.5
             means = [_mean(weights[:, :k], theirs[:, :k]) for k in SCALES]
             near_columns = _mean(weights[:, : SCALES[1]], columns[near[:, : SCALES[1]]])
-            return np.hstack([*means, _mean(alike, theirs), near_columns, distance[:, :1], third])
+            return np.hstack([_mean(sharp, theirs), *means, _mean(alike, theirs), near_columns, distance[:, :1], third])
 
         return self.search.each(rows, SCALES[-1], summary, progress)
 

@@ -12,7 +12,7 @@ from ...base.saved import Json, Saved, expect
 from .encoding import Encoding, LevelMeans
 from .ground import Ground, Known, Search
 from .stage.growing import Effort, evenly, fit_linear, fit_stage
-from .stage.models import Stage
+from .stage.models import Stage, free_outputs
 
 _MOST_CELLS = 1_000_000_000
 
@@ -77,7 +77,10 @@ class Stages:
         far = fit_stage(np.hstack([own, lags[rows]]), outcomes[rows], effort, 0.6, seed, second) if lags.size else None
         stages = replace(stages, far=far, spacing=_spacing(known.search))
         inputs = stages._near_inputs(own, lags[rows], known.around(rows, stages.spacing, searching))
-        return replace(stages, near=fit_stage(inputs, outcomes[rows], effort, 1, seed, third)), known
+        return replace(
+            stages,
+            near=fit_stage(inputs, outcomes[rows], effort, 1, seed, third, leading=free_outputs(outcomes.shape[1])),
+        ), known
 
     def known(self, ground: Ground, outcomes: Floats) -> Known | None:
         """None if too few labelled features have a location."""
@@ -114,8 +117,9 @@ class Stages:
         """How a feature differs from those nearest to it says more than what they are like."""
         width = self.encoding.width
         told, nearest, distances = np.split(around, [around.shape[1] - width - 2, around.shape[1] - 2], axis=1)
+        corrected = Known.corrected(self.plain.linear.predict(own), around)
         return np.hstack(
-            [own, lags, told, own[:, :width] - nearest, np.log1p(np.minimum(distances / self.spacing, 100))]
+            [corrected, own, lags, told, own[:, :width] - nearest, np.log1p(np.minimum(distances / self.spacing, 100))]
         )
 
     def to_json(self) -> Json:
@@ -135,7 +139,10 @@ class Stages:
         own, columns = encoding.width + means.width, encoding.width
         widths = {
             "far": own + columns,
-            "near": own + columns * (saved.content["far"] is not None) + Known.width(columns, outputs),
+            "near": own
+            + columns * (saved.content["far"] is not None)
+            + Known.width(columns, outputs)
+            + free_outputs(outputs),
         }
         far, near = (
             saved.optional(key, lambda key: Stage.from_json(saved.part(key), widths[key], outputs)) for key in widths

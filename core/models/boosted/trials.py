@@ -17,7 +17,11 @@ from .ground import Ground, Known
 from .stage.growing import FOREST_UP_TO, Effort, evenly
 from .stages import Inputs, Stages
 
-QUICK, QUICKEST, FINAL = Effort(0.2, 20, 40_000), Effort(0.3, 20, 8_000), Effort(0.05, 150, 150_000, None)
+QUICK, QUICKEST, FINAL = (
+    Effort(0.2, 20, 40_000),
+    Effort(0.3, 20, 8_000),
+    Effort(0.05, 150, 150_000, None, is_final=True),
+)
 _SCORED_ROWS = 10_000  # of each fold
 _MOST_FOLDS = 10
 _FEWEST_PLACED = 20
@@ -40,7 +44,10 @@ class Trials:
 
     def __init__(self, task: Task[Any], outcomes: Floats, *, use_location: bool, progress: Progress) -> None:
         known = task.is_labelled
-        self.task, self.encoding = task, Encoding.learn(task.fields, task.predictors.values[known])
+        self.task, self.encoding = (
+            task,
+            Encoding.learn(task.fields, task.predictors.values[known], with_ranks=bool(known.sum() <= FOREST_UP_TO)),
+        )
         self.ground = Ground(self.encoding, task.predictors.knowing(task.target.as_numbers))
         self.outcomes, self._made = outcomes[self.ground.order], dict[bytes, Trial]()
         is_spatial = has_distinct_places(task.locations, known)

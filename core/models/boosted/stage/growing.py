@@ -17,7 +17,7 @@ from .models import Linear, Stage, tree_inputs
 from .trees import MOST_LEAVES, Trees
 
 FOREST_UP_TO = 3_000  # rows; on more, a forest adds nothing to boosting
-_LINEAR_ROWS = 6_000
+_LINEAR_ROWS, _LEAD = 6_000, 50
 _ABSENT = -30.0  # the score of a class that no row has
 
 
@@ -29,16 +29,21 @@ class Effort:
     forest_trees: int
     rows: int
     threads: int | None = 1
+    is_final: bool = False
 
 
 def evenly(rows: Ints, most: int) -> Ints:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
 
 
-def fit_linear(inputs: Floats, outcomes: Floats) -> Linear:
-    """Ridge regression or a lightly penalised softmax, on a sample of the rows."""
+def fit_linear(inputs: Floats, outcomes: Floats, leading: int = 0) -> Linear:
+    """Ridge regression or a lightly penalised softmax, on a sample of the rows.
+
+    So many `leading` inputs are predictions already, and are hardly penalised.
+    """
     some = evenly(np.arange(len(inputs)), max(_LINEAR_ROWS, int(20 * len(inputs) / _rarest(outcomes))))
     scaling = Scaling.learn(inputs[some])
+    scaling.spread[:leading] /= _LEAD if outcomes.shape[1] == 1 else 1
     scaled = scaling.apply(inputs[some])
     weights = (_ridge if outcomes.shape[1] == 1 else _softmax)(scaled, outcomes[some])
     weights[1:] /= scaling.spread[:, None]
@@ -46,9 +51,11 @@ def fit_linear(inputs: Floats, outcomes: Floats) -> Linear:
     return Linear(weights)
 
 
-def fit_stage(inputs: Floats, outcomes: Floats, effort: Effort, depth: float, seed: int, progress: Progress) -> Stage:
+def fit_stage(
+    inputs: Floats, outcomes: Floats, effort: Effort, depth: float, seed: int, progress: Progress, leading: int = 0
+) -> Stage:
     """`depth` is how far the boosting goes, from 0 to 1."""
-    linear, count, outputs = fit_linear(inputs, outcomes), len(inputs), outcomes.shape[1]
+    linear, count, outputs = fit_linear(inputs, outcomes, leading), len(inputs), outcomes.shape[1]
     scores, none = linear.scores(inputs), (Trees.of_boosting([]),) * outputs
     present = np.flatnonzero(outcomes.any(axis=0))
     if not inputs.shape[1] or (outputs > 1 and len(present) < 2):
@@ -56,11 +63,12 @@ def fit_stage(inputs: Floats, outcomes: Floats, effort: Effort, depth: float, se
     columns, ensemble = tree_inputs(inputs, scores), require("sklearn.ensemble", "boosting")
     # A round costs a tree for each class, so more classes take fewer and longer steps.
     rate = min(0.35, max(effort.rate, 0.08 * (outputs > 1)) * max(len(present) / 2, 1))
-    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14 if outputs == 1 else 7))
+    is_thorough = outputs == 1 or (effort.is_final and depth == 1)
+    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14 if is_thorough else 7))
     model = (ensemble.HistGradientBoostingRegressor if outputs == 1 else ensemble.HistGradientBoostingClassifier)(
         learning_rate=rate,
         max_iter=max(3, round(length / rate)),
-        max_leaf_nodes=int(np.clip(count // 40, 4, 31 if outputs == 1 else 14)),
+        max_leaf_nodes=int(np.clip(count // 40, 4, 31 if is_thorough else 14)),
         min_samples_leaf=int(np.clip(count // 100, 4, 30)),
         l2_regularization=1.0 if outputs == 1 else 5.0,
         max_features=0.4 if inputs.shape[1] > 8 else 0.8,
