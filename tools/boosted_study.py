@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from sklearn import ensemble, linear_model, pipeline, preprocessing
 
 from spatial_learn import core
 from spatial_learn.core.base.arrays import Flags, Floats
+from spatial_learn.core.base.progress import in_threads, slices
+from spatial_learn.core.models.boosted.stage.trees import Sorted, Trees
 
 _LUCAS = ["yrbuilt", "TLA", "lotsize", "beds", "baths", "rooms", "garagesqft", "syear"]
 _CALIFORNIA = ["median_income", "housing_median_age", "total_rooms", "population", "households"]
@@ -103,8 +106,22 @@ def small(folder: Path) -> None:
         print_row(title, *(f"{each:.3f}" for each in np.mean(found, axis=0)))
 
 
+def trees(folder: Path) -> None:
+    """Seconds to predict a million rows with the same 300 trees."""
+    random = np.random.default_rng(0)
+    values = np.asfortranarray(random.normal(size=(1_000_000, 30)), dtype=np.float32)
+    target = np.sin(values[:20_000] @ random.normal(size=(30, 5)) / 4).sum(axis=1)
+    model = ensemble.HistGradientBoostingRegressor(max_iter=300, early_stopping=False).fit(values[:20_000], target)
+    same, times = Trees.of_boosting([each[0] for each in model._predictors]), [time.perf_counter()]
+    in_threads(lambda rows: same.sums(Sorted(values[rows])), list(slices(len(values), 8_000)))
+    times.append(time.perf_counter())
+    model.predict(values)
+    print_header("ours", "scikit-learn's")
+    print_row(*(f"{each:.1f}" for each in np.diff([*times, time.perf_counter()])))
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (large, small)}
+    studies = {study.__name__: study for study in (large, small, trees)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("folder", type=Path, nargs="?", default=ROOT / "samples")

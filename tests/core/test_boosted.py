@@ -13,7 +13,7 @@ from spatial_learn import core
 from spatial_learn.core import Features, InputError
 from spatial_learn.core.base.saved import Saved
 from spatial_learn.core.learn.report import training_report
-from spatial_learn.core.models.boosted.stage.trees import Trees
+from spatial_learn.core.models.boosted.stage.trees import Sorted, Trees
 
 QUICK = {"folds": 2, "diagnose": False}
 
@@ -34,10 +34,12 @@ def test_trees_give_what_scikit_learns_own_do():
     _, values, target = scene(2000)
     values = values.astype(np.float32)
     boosting = HistGradientBoostingRegressor(max_iter=20).fit(values, target)
-    ours = Trees.of_boosting([each[0] for each in boosting._predictors]).sums(values)[:, 0]
+    ours = Trees.of_boosting([each[0] for each in boosting._predictors]).sums(Sorted(values))[:, 0]
     np.testing.assert_allclose(ours + target.mean(), boosting.predict(values))
     forest = ExtraTreesRegressor(10, max_leaf_nodes=64, random_state=0).fit(values, np.column_stack([target, -target]))
-    np.testing.assert_allclose(Trees.of_forest([each.tree_ for each in forest]).sums(values), forest.predict(values))
+    np.testing.assert_allclose(
+        Trees.of_forest([each.tree_ for each in forest]).sums(Sorted(values)), forest.predict(values)
+    )
 
 
 def test_any_list_of_nodes_is_refused_or_is_trees_that_a_plain_walk_agrees_with():
@@ -58,7 +60,7 @@ def test_any_list_of_nodes_is_refused_or_is_trees_that_a_plain_walk_agrees_with(
             continue
         parts = [iter(each) for each in (columns, thresholds, values)]
         total = sum(walk(*parts, row) for _ in range(2 * leaves - len(columns)))
-        assert trees.sums(row[None])[0, 0] == pytest.approx(total) and next(parts[0], None) is None
+        assert trees.sums(Sorted(row[None]))[0, 0] == pytest.approx(total) and next(parts[0], None) is None
         accepted += 1
     assert 100 < accepted < 1000
 

@@ -19,7 +19,7 @@ from .calibration import Intervals, Scale, Sharpness
 from .ground import Ground, Known
 from .stages import Stages
 
-_ROWS_AT_ONCE = 4_000
+_ROWS_AT_ONCE = 8_000
 
 
 @dataclass(frozen=True, kw_only=True)

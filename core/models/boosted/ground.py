@@ -20,7 +20,7 @@ LAG_NEIGHBOURS = 20
 SCALES = (3, 10, 50)
 _FEW_OUTPUTS = 6
 _DENSER = 1.3  # in distance
-_ROWS_AT_ONCE = 4_000
+_ROWS_AT_ONCE = 8_000
 
 
 class Ground:

@@ -20,7 +20,7 @@ from .stages import Inputs, Stages
 QUICK, QUICKEST, FINAL = (
     Effort(0.2, 20, 40_000),
     Effort(0.3, 20, 8_000),
-    Effort(0.05, 150, 150_000, None, is_final=True),
+    Effort(0.05, 100, 150_000, None, is_final=True),
 )
 _SCORED_ROWS = 10_000  # of each fold
 _MOST_FOLDS = 10
@@ -44,9 +44,10 @@ class Trials:
 
     def __init__(self, task: Task[Any], outcomes: Floats, *, use_location: bool, progress: Progress) -> None:
         known = task.is_labelled
+        self.is_small = bool(known.sum() <= FOREST_UP_TO)
         self.task, self.encoding = (
             task,
-            Encoding.learn(task.fields, task.predictors.values[known], with_ranks=bool(known.sum() <= FOREST_UP_TO)),
+            Encoding.learn(task.fields, task.predictors.values[known], with_ranks=self.is_small),
         )
         self.ground = Ground(self.encoding, task.predictors.knowing(task.target.as_numbers))
         self.outcomes, self._made = outcomes[self.ground.order], dict[bytes, Trial]()
@@ -78,8 +79,9 @@ class Trials:
         return self._made[key]
 
     def fit(self, outcomes: Floats, effort: Effort, progress: Progress) -> tuple[Stages, Known | None]:
-        if self.task.is_labelled.sum() > FOREST_UP_TO:
-            effort = replace(effort, forest_trees=0)
+        if not self.is_small:
+            share = 1 if effort.is_final else min(2 / outcomes.shape[1], 1)
+            effort = replace(effort, forest_trees=0, rows=max(int(effort.rows * share), FOREST_UP_TO))
         else:
             effort = replace(effort, rate=max(effort.rate, 0.1), threads=1)
         return Stages.fit(

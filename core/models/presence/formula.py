@@ -15,7 +15,7 @@ from ...base.saved import Json, Saved, expect
 from ...learn.numbers.prediction import Estimates
 from ...learn.predictors import Fields, Predictors
 from ..boosted.encoding import Encoding
-from ..boosted.stage.trees import Trees
+from ..boosted.stage.trees import Sorted, Trees
 
 KNOTS = 9
 _MOST_MULTIPLIED = 12  # numbers
@@ -92,7 +92,7 @@ class PresenceFormula:
         columns = self.basis.encoding.columns(values, codes)
         ranks = self.basis.ranks(columns)
         score = self.basis.terms(ranks, codes) @ self.weights[1:] + self.weights[0]
-        voted = self.forest.sums(forest_inputs(ranks, columns, score))[:, 0]
+        voted = self.forest.sums(Sorted(forest_inputs(ranks, columns, score)))[:, 0]
         return np.clip((special.expit(score) + voted) / 2, 0, 1)
 
     def to_json(self) -> Json:

@@ -61,14 +61,11 @@ def fit_stage(
     if not inputs.shape[1] or (outputs > 1 and len(present) < 2):
         return Stage(linear, np.zeros(1) if outputs == 1 else scores[0], none, none, None)
     columns, ensemble = tree_inputs(inputs, scores), require("sklearn.ensemble", "boosting")
-    # A round costs a tree for each class, so more classes take fewer and longer steps.
-    rate = min(0.35, max(effort.rate, 0.08 * (outputs > 1)) * max(len(present) / 2, 1))
-    is_thorough = outputs == 1 or (effort.is_final and depth == 1)
-    length = depth * float(np.clip(1.2 * np.log2(count) - 4.5, 3, 14 if is_thorough else 7))
+    rate, length, leaves = _pace(effort, count, len(present) if outputs > 1 else 0)
     model = (ensemble.HistGradientBoostingRegressor if outputs == 1 else ensemble.HistGradientBoostingClassifier)(
         learning_rate=rate,
-        max_iter=max(3, round(length / rate)),
-        max_leaf_nodes=int(np.clip(count // 40, 4, 31 if is_thorough else 14)),
+        max_iter=max(3, round(depth * length / rate)),
+        max_leaf_nodes=leaves,
         min_samples_leaf=int(np.clip(count // 100, 4, 30)),
         l2_regularization=1.0 if outputs == 1 else 5.0,
         max_features=0.4 if inputs.shape[1] > 8 else 0.8,
@@ -90,6 +87,16 @@ def fit_stage(
         short[output], rest[output] = Trees.of_boosting(trees[:cut]), Trees.of_boosting(trees[cut:])
     forest = _forest(columns, outcomes, effort.forest_trees, seed) if effort.forest_trees else None
     return Stage(linear, start, tuple(short), tuple(rest), forest)
+
+
+def _pace(effort: Effort, count: int, classes: int) -> tuple[float, float, int]:
+    """The learning rate, its sum over the rounds, and a tree's leaves.
+
+    Classes are learned by Newton's steps, which get there sooner, and cost a tree for each class in every round.
+    """
+    most_length, most_leaves = (14, 31) if not classes else (11, 20) if effort.is_final else (7, 14)
+    rate = min(0.3, effort.rate * (1.2 * (classes / 2) ** 0.2 if classes else 1))
+    return rate, float(np.clip(1.2 * np.log2(count) - 4.5, 3, most_length)), int(np.clip(count // 40, 4, most_leaves))
 
 
 def _rarest(outcomes: Floats) -> float:

@@ -9,7 +9,7 @@ from scipy import special
 
 from ....base.arrays import Floats
 from ....base.saved import Json, Saved, expect
-from .trees import Trees
+from .trees import Sorted, Trees
 
 PARTS = ("linear", "short", "long", "forest")
 
@@ -40,7 +40,7 @@ class Stage:
     def parts(self, inputs: Floats) -> Floats:
         """What each of the `PARTS` predicts. Without a forest, the longer boosting stands in for it."""
         scores = self.linear.scores(inputs)
-        columns = tree_inputs(inputs, scores)
+        columns = Sorted(tree_inputs(inputs, scores))
         start = self.start + (scores if len(self.start) == 1 else 0)
         short = start + np.hstack([trees.sums(columns) for trees in self.short])
         long = as_outcomes(short + np.hstack([trees.sums(columns) for trees in self.rest]))

@@ -22,6 +22,21 @@ MOST_TREES = 1_000
 _CELLS_AT_ONCE = 100_000
 
 
+class Sorted:
+    """Rows of inputs, each column sorted once. Finding a few thresholds in it is quicker than each value among them."""
+
+    def __init__(self, inputs: Floats) -> None:
+        self.count, self._orders = len(inputs), np.argsort(inputs.T, axis=1)
+        self._values = np.take_along_axis(inputs.T, self._orders, axis=1).astype(float)
+
+    def bins(self, column: int, thresholds: Floats) -> Ints:
+        """How many of the thresholds each row is above."""
+        edges, found = np.zeros(len(thresholds) + 2, dtype=np.intp), np.empty(self.count, dtype=np.intp)
+        edges[1:-1], edges[-1] = self._values[column].searchsorted(thresholds, "right"), self.count
+        found[self._orders[column]] = np.arange(len(thresholds) + 1).repeat(edges[1:] - edges[:-1])
+        return found
+
+
 @dataclass(frozen=True)
 class Trees:
     """The nodes of all the trees in preorder: a split, all on its left, then all on its right. So none can loop.
@@ -54,13 +69,13 @@ class Trees:
         )
         return cls(np.maximum(columns, -1), thresholds[columns >= 0], values[columns < 0, :, 0] / len(trees))
 
-    def sums(self, inputs: Floats) -> Floats:
+    def sums(self, inputs: Sorted) -> Floats:
         """For each row, the sum of its leaves' values."""
-        (first_leaves, everything, tables), total = self._tables, np.zeros((len(inputs), self.values.shape[1]))
+        (first_leaves, everything, tables), total = self._tables, np.zeros((inputs.count, self.values.shape[1]))
         if not len(first_leaves):
             return total
-        bins = [np.searchsorted(thresholds, inputs[:, column]) for column, thresholds, _ in tables]
-        for rows in slices(len(inputs), 1 + _CELLS_AT_ONCE // len(first_leaves)):
+        bins = [inputs.bins(column, thresholds) for column, thresholds, _ in tables]
+        for rows in slices(inputs.count, 1 + _CELLS_AT_ONCE // len(first_leaves)):
             left = np.full((rows.stop - rows.start, len(first_leaves)), everything)
             for (_, _, masks), place in zip(tables, bins):
                 left &= masks.take(place[rows], axis=0)
