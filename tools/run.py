@@ -91,9 +91,12 @@ def bench(arguments: list[str]) -> None:
 
 
 def study(arguments: list[str]) -> None:
-    """Reproduce the manual's figures of accuracy. `study defaults --help` lists some, as do `sar` and `boosted`."""
+    """Reproduce the manual's figures of accuracy. Name defaults, sar, boosted or presence, and --help."""
     start = "import checkout, sys; checkout.import_checkout(); __import__(sys.argv.pop(1) + '_study').main()"
-    QGIS.run("python", "-c", start, *(arguments or ["defaults", "--help"]), PYTHONPATH="tools")
+    maxent = Environment("maxent", ["python=3.12", "pip"], ["elapid", "matplotlib"])
+    (maxent if arguments[:1] == ["presence"] else QGIS).run(
+        "python", "-c", start, *(arguments or ["defaults", "--help"]), PYTHONPATH="tools"
+    )
 
 
 def zip_(arguments: list[str]) -> None:

@@ -11,26 +11,33 @@ from ...base.progress import Progress, slices
 from ..boosted.stage.trees import MOST_LEAVES, Trees
 from .formula import Basis, PresenceFormula, forest_inputs
 
-PENALTIES = (300.0, 60.0, 12.0, 2.5, 0.5)
+_STEPS, _FIRST_PENALTY = 14, 3.0
+_CAUTION = 1.5  # sightings cluster, and so say less than their number
 _TREES, _MOST_IN_A_TREE = 100, 2_000
 
 
-def fit_smooth(terms: Floats, is_sighting: Flags, penalty: float, start: Floats | None, progress: Progress) -> Floats:
-    """Ridge logistic regression by Newton's method."""
-    design = np.column_stack([np.ones(len(terms)), terms])
-    counts = np.where(is_sighting, 1, is_sighting.sum() / (~is_sighting).sum())
-    ridge, weights = (
-        np.append(1e-9, np.full(terms.shape[1], penalty)),
-        np.zeros(design.shape[1]) if start is None else start,
+def fit_smooth(terms: Floats, groups: Ints, is_sighting: Flags, progress: Progress) -> Floats:
+    """The log density of sightings, by Newton's method, with the constant at which the two sides weigh alike.
+
+    Each group of terms gets the ridge penalty that the data favour (MacKay's rule), so an idle predictor drops out.
+    """
+    seen, around = terms[is_sighting].sum(axis=0), terms[~is_sighting]
+    weights, penalties, count = (
+        np.zeros(terms.shape[1]),
+        np.full(groups.max() + 1, _FIRST_PENALTY),
+        int(is_sighting.sum()),
     )
-    for _ in slices(30, 1, progress):
-        chance = special.expit(design @ weights)
-        curvature = (design.T * (counts * chance * (1 - chance))) @ design + np.diag(ridge)
-        step = np.linalg.solve(curvature, (counts * (is_sighting - chance)) @ design - ridge * weights)
-        weights = weights + step
-        if np.abs(step).max() < 1e-2:
-            break
-    return weights
+    for turn in slices(_STEPS, 1, progress):
+        density = special.softmax(around @ weights)
+        centred = around - density @ around
+        covariance = np.linalg.inv(count * (centred.T * density) @ centred + np.diag(penalties[groups]))
+        step = covariance @ (seen - count * density @ around - penalties[groups] * weights)
+        weights += step / max(1, float(np.abs(centred @ step) @ density))
+        if 2 <= turn.start < _STEPS - 2:
+            freedom = np.bincount(groups, 1 - penalties[groups] * np.diag(covariance))
+            penalties = np.clip(_CAUTION * freedom / (np.bincount(groups, weights**2) + 1e-12), 0.05, 1e5)
+    scores = around @ weights
+    return np.append(np.log(len(scores)) - special.logsumexp(scores), weights)
 
 
 def with_forest(

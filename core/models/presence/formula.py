@@ -1,4 +1,4 @@
-"""What is learned from sightings: the mean of a smooth model of their density, as Maxent's is, and a forest."""
+"""What is learned from sightings: a smooth model of their density, as Maxent's is, mixed with a forest."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from ..boosted.encoding import Encoding
 from ..boosted.stage.trees import Sorted, Trees
 
 KNOTS = 9
+_SMOOTH_SHARE = 0.75
 _MOST_MULTIPLIED = 12  # numbers
 
 
 @dataclass(frozen=True)
 class Basis:
-    """The smooth model's terms: a ramp between each pair of a number's `knots`, products of numbers, and levels."""
+    """The smooth model's terms: a ramp between each two of a number's `knots`, its powers and products, and levels."""
 
     encoding: Encoding
     knots: Floats
@@ -46,12 +47,24 @@ class Basis:
         centred = ranks / (KNOTS - 1) * 2 - 1
         products = [centred[:, [one]] * centred[:, [other]] for one, other in self.pairs]
         return np.hstack(
-            [ramps, centred, *products, *(codes[:, [at]] == np.arange(size) for at, size in enumerate(self.sizes))]
+            [
+                ramps,
+                centred,
+                centred**2,
+                *products,
+                *(codes[:, [at]] == np.arange(size) for at, size in enumerate(self.sizes)),
+            ]
         )
 
     @property
+    def groups(self) -> Ints:
+        """Numbers the terms that stand or fall together: a number's ramps, or a category's levels."""
+        sizes = [*[KNOTS - 1] * len(self.knots), *[1] * (2 * len(self.knots) + len(self.pairs)), *self.sizes]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @property
     def width(self) -> int:
-        return len(self.knots) * KNOTS + len(self.pairs) + sum(self.sizes)
+        return len(self.groups)
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,7 @@ class PresenceFormula:
         ranks = self.basis.ranks(columns)
         score = self.basis.terms(ranks, codes) @ self.weights[1:] + self.weights[0]
         voted = self.forest.sums(Sorted(forest_inputs(ranks, columns, score)))[:, 0]
-        return np.clip((special.expit(score) + voted) / 2, 0, 1)
+        return np.clip(_SMOOTH_SHARE * special.expit(score) + (1 - _SMOOTH_SHARE) * voted, 0, 1)
 
     def to_json(self) -> Json:
         basis = {"encoding": self.basis.encoding.to_json(), "knots": self.basis.knots.ravel().tolist()}

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from ...base import limits
 from ...base.arrays import Flags, Floats, Ints, content_order
 from ...base.errors import InputError
-from ...base.progress import Progress, in_turn, silent, steps
+from ...base.progress import Progress, in_turn, part, silent, steps
 from ...base.threads import single_threaded_algebra
 from ...data.categories import CategoryField, read_categories
 from ...data.familiarity import Familiarity
@@ -23,7 +23,7 @@ from ...learn.fit import Rows
 from ...learn.model import Model
 from ...learn.predictors import Fields, Predictors
 from ..boosted.encoding import Encoding
-from .fitting import PENALTIES, fit_smooth, with_forest
+from .fitting import fit_smooth, with_forest
 from .formula import KNOTS, Basis, PresenceFormula
 from .scores import as_scores, boyce_index
 
@@ -80,24 +80,16 @@ def presence_only(
             f"The model would have {basis.width:,} terms, and the limit is {limits.TERMS:,}. Use fewer predictors."
         )
     terms, blocks = basis.terms(basis.ranks(columns), codes), _blocks(locations, is_sighting, folds)
-    tuning, checking, fitting = steps(progress, 3, 3, 1)
-    paths = [list(_path(terms[~rows], is_sighting[~rows], step)) for rows, step in in_turn(blocks, tuning)]
-    best = int(
-        np.argmin(
-            [
-                sum(_loss(terms[rows], is_sighting, rows, path[at]) for rows, path in zip(blocks, paths))
-                for at in range(len(PENALTIES))
-            ]
-        )
-    )
+    checking, fitting = steps(progress, 5, 1)
     names, random = [*fields.numbers, *(field.name for field in fields.categories)], np.random.default_rng(seed)
     held_out, donors = np.empty((1 + len(names), len(terms))), random.permutation(len(terms))
-    for (rows, path), step in in_turn(list(zip(blocks, paths)), checking):
-        formula = with_forest(basis, path[best], columns[~rows], codes[~rows], is_sighting[~rows], seed, step)
+    for rows, step in in_turn(blocks, checking):
+        weights = fit_smooth(terms[~rows], basis.groups, is_sighting[~rows], part(step, 0, 0))
+        formula = with_forest(basis, weights, columns[~rows], codes[~rows], is_sighting[~rows], seed, step)
         for found, (values, levels) in zip(held_out, _shuffled(predictors, rows, donors[rows])):
             found[rows] = formula.suitability(values, levels)
     auc, *shuffled = (as_scores(found, is_sighting).auc for found in held_out)
-    weights = fit_smooth(terms, is_sighting, PENALTIES[best], paths[0][best], lambda _: fitting(0))
+    weights = fit_smooth(terms, basis.groups, is_sighting, part(fitting, 0, 0))
     formula = with_forest(basis, weights, columns, codes, is_sighting, seed, fitting)
     return Suitability(
         Model("suitability", (), formula, None, Familiarity.learn(predictors.values) if fields.numbers else None),
@@ -150,20 +142,6 @@ def _blocks(locations: Locations, is_sighting: Flags, count: int) -> list[Flags]
     if len(np.unique(block[~is_sighting])) < 2:  # none would be left to learn from
         block[~is_sighting] = np.arange((~is_sighting).sum()) % (block.max() + 1)
     return held_out_rows(block)
-
-
-def _path(terms: Floats, is_sighting: Flags, progress: Progress) -> Iterator[Floats]:
-    weights = None
-    for penalty, step in in_turn(PENALTIES, progress):
-        yield (weights := fit_smooth(terms, is_sighting, penalty, weights, step))
-
-
-def _loss(terms: Floats, is_sighting: Flags, rows: Flags, weights: Floats) -> float:
-    score, seen = terms @ weights[1:] + weights[0], is_sighting[rows]
-    return float(
-        np.logaddexp(0, -score[seen]).sum() / is_sighting.sum()
-        + np.logaddexp(0, score[~seen]).sum() / (~is_sighting).sum()
-    )
 
 
 def _shuffled(predictors: Predictors, rows: Flags, donors: Ints) -> Iterator[tuple[Floats, Ints]]:
