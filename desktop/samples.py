@@ -5,21 +5,30 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from qgis.core import QgsMarkerSymbol, QgsProcessingModelAlgorithm, QgsProcessingUtils, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingUtils,
+    QgsProject,
+    QgsRasterLayer,
+    QgsVectorLayer,
+)
 
 FOLDER = Path(__file__).resolve().parents[1] / "samples"
 FIRST = "lucas_houses"
-NAMES = (FIRST, "meuse", "world")
+FILES = {FIRST: ".gpkg", "meuse": ".gpkg", "meuse_grid": ".tif", "world": ".gpkg"}
 
 
-def sample_layer(name: str) -> QgsVectorLayer:
+def sample_layer(name: str) -> QgsMapLayer:
     """The sample's layer in the project, loaded if need be. It is a copy, so the plugin's folder is never locked."""
     project = QgsProject.instance()
     for layer in project.mapLayersByName(name):
         if layer.customProperty("spatial_learn/sample"):
             return layer
-    copy = shutil.copyfile(FOLDER / f"{name}.gpkg", QgsProcessingUtils.generateTempFilename(f"{name}.gpkg"))
-    layer = QgsVectorLayer(str(copy), name, "ogr")
+    file = name + FILES[name]
+    copy = str(shutil.copyfile(FOLDER / file, QgsProcessingUtils.generateTempFilename(file)))
+    layer = QgsRasterLayer(copy, name) if FILES[name] == ".tif" else QgsVectorLayer(copy, name, "ogr")
     layer.setCustomProperty("spatial_learn/sample", True)
     if name == FIRST:  # faint, so that results stand out on top of it
         layer.renderer().setSymbol(
@@ -33,7 +42,7 @@ def sample_layer(name: str) -> QgsVectorLayer:
 
 
 def load_samples() -> None:
-    for name in NAMES:
+    for name in FILES:
         sample_layer(name)
 
 

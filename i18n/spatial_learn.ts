@@ -4,6 +4,7 @@
 <message><source>1 draws straight boundaries. 2 adds squares and products of the numbers, and so on.</source><translation type="unfinished"/></message>
 <message><source>1 makes all classes equally large. A class that is large enough already is left alone.</source><translation type="unfinished"/></message>
 <message><source>A GAL file lists the neighbours, a GWT adds their distances in metres, and a KWT their weights. Draw the links to see the neighbourhoods; the report counts neighbours, islands and separate components.</source><translation type="unfinished"/></message>
+<message><source>A GeoTIFF with the prediction for every cell, already styled. No predictor may be a field.</source><translation type="unfinished"/></message>
 <message><source>A fit that has not converged by then stops, and says so.</source><translation type="unfinished"/></message>
 <message><source>A higher power favours the very nearest neighbours more.</source><translation type="unfinished"/></message>
 <message><source>A line from each feature to each of its neighbours.</source><translation type="unfinished"/></message>
@@ -12,6 +13,7 @@
 <message><source>A shop is more likely to reopen if those around it do. The model is y* = rho W y* + X b + e: each feature's leaning towards the class follows its own fields and its neighbours' leanings.</source><translation type="unfinished"/></message>
 <message><source>A table of each cluster's size and means, in the fields' own units.</source><translation type="unfinished"/></message>
 <message><source>A table of each field's direct, indirect and total effect on the probability, with 95% intervals.</source><translation type="unfinished"/></message>
+<message><source>A table of how much the AUC falls when each predictor is shuffled.</source><translation type="unfinished"/></message>
 <message><source>A table of how much the error grows when each predictor, or location, is shuffled.</source><translation type="unfinished"/></message>
 <message><source>A table of the pairs and gamma in each distance bin.</source><translation type="unfinished"/></message>
 <message><source>A table with each model's deviance, AIC, BIC and D².</source><translation type="unfinished"/></message>
@@ -27,7 +29,9 @@
 <message><source>Any layer or table. Location plays no part.</source><translation type="unfinished"/></message>
 <message><source>Any number. Leave it empty for the features that you want predicted.</source><translation type="unfinished"/></message>
 <message><source>Apply Model</source><translation type="unfinished"/></message>
+<message><source>Apply Model to Rasters</source><translation type="unfinished"/></message>
 <message><source>Area under the ROC curve</source><translation type="unfinished"/></message>
+<message><source>Area under the ROC curve, in held-out blocks</source><translation type="unfinished"/></message>
 <message><source>At 0.9, nine in ten true values lie between pred_low and pred_high.</source><translation type="unfinished"/></message>
 <message><source>Automatic</source><translation type="unfinished"/></message>
 <message><source>Automatic by size</source><translation type="unfinished"/></message>
@@ -36,16 +40,19 @@
 <message><source>Automatic takes the logarithm of a field so skewed that a few extreme features would get regions of their own. The outputs stay in the fields' own units.</source><translation type="unfinished"/></message>
 <message><source>Automatic takes the logarithm of a skewed field whose differences grow with its values, as prices do. The outputs stay in the fields' own units.</source><translation type="unfinished"/></message>
 <message><source>Automatic uses the full likelihood up to 100,000 features, and the fast approximation above that.</source><translation type="unfinished"/></message>
+<message><source>Background points</source><translation type="unfinished"/></message>
 <message><source>Balanced accuracy</source><translation type="unfinished"/></message>
 <message><source>Beyond this, a sample is used that keeps each feature's nearest pairs.</source><translation type="unfinished"/></message>
 <message><source>Bisquare</source><translation type="unfinished"/></message>
 <message><source>Boosted Classify</source><translation type="unfinished"/></message>
 <message><source>Boosted Regression</source><translation type="unfinished"/></message>
+<message><source>Boyce index, in held-out blocks</source><translation type="unfinished"/></message>
 <message><source>Build Spatial Weights</source><translation type="unfinished"/></message>
 <message><source>By values, a feature is isolated when few others have similar ones. A GWT file can hold travel times.</source><translation type="unfinished"/></message>
 <message><source>Categories to cluster by</source><translation type="unfinished"/></message>
 <message><source>Categories to predict from</source><translation type="unfinished"/></message>
 <message><source>Categories to summarise</source><translation type="unfinished"/></message>
+<message><source>Cell size of the surface, in metres</source><translation type="unfinished"/></message>
 <message><source>Choose the number by</source><translation type="unfinished"/></message>
 <message><source>Classification</source><translation type="unfinished"/></message>
 <message><source>Cluster</source><translation type="unfinished"/></message>
@@ -64,11 +71,13 @@
 <message><source>Distances in a weights file</source><translation type="unfinished"/></message>
 <message><source>Divides a layer into regions of similar features, each in one connected piece.</source><translation type="unfinished"/></message>
 <message><source>Download these libraries and install them in your QGIS profile? Nothing that QGIS ships is changed.</source><translation type="unfinished"/></message>
+<message><source>Each band is a predictor, named by its description, or else by its layer and number. Any grid and CRS will do.</source><translation type="unfinished"/></message>
 <message><source>Each class against the rest</source><translation type="unfinished"/></message>
 <message><source>Each feature's neighbourhood is tested against many random ones. So many tests would turn up false hot spots by chance, so by default the false discovery rate is controlled.</source><translation type="unfinished"/></message>
 <message><source>Each gets a field lag_&lt;name&gt;, in its own units.</source><translation type="unfinished"/></message>
 <message><source>Each gets the neighbours' commonest value; on a tie, the first in sorted order.</source><translation type="unfinished"/></message>
 <message><source>Each is held out in turn.</source><translation type="unfinished"/></message>
+<message><source>Each of the model's predictors must be a band of one of the rasters, or a distance. Bands are found by name, in any order. A model that uses location also needs its training layer as the reference.</source><translation type="unfinished"/></message>
 <message><source>East</source><translation type="unfinished"/></message>
 <message><source>Effects</source><translation type="unfinished"/></message>
 <message><source>Elastic net (both)</source><translation type="unfinished"/></message>
@@ -77,6 +86,7 @@
 <message><source>Euclidean</source><translation type="unfinished"/></message>
 <message><source>Every feature of the second layer, if there is one, with the results.</source><translation type="unfinished"/></message>
 <message><source>Every input feature with all its fields, plus the results, already styled.</source><translation type="unfinished"/></message>
+<message><source>Extent of the surface</source><translation type="unfinished"/></message>
 <message><source>False discovery rate</source><translation type="unfinished"/></message>
 <message><source>Fast approximation</source><translation type="unfinished"/></message>
 <message><source>Features are alike when these are. Numbers kept as text are read as numbers.</source><translation type="unfinished"/></message>
@@ -103,6 +113,7 @@
 <message><source>For Apply Model. It holds no training features or locations.</source><translation type="unfinished"/></message>
 <message><source>For K nearest, and for kernel and inverse distance when no distance is set. Features tied for the last place share it.</source><translation type="unfinished"/></message>
 <message><source>For a count of cases, choose the population too: alone, a count mostly follows population.</source><translation type="unfinished"/></message>
+<message><source>For a model that uses what is around each cell.</source><translation type="unfinished"/></message>
 <message><source>For a random hold-out: the share of the features that is hidden.</source><translation type="unfinished"/></message>
 <message><source>For clusters that are each one connected area, use Spatial Regions.</source><translation type="unfinished"/></message>
 <message><source>For each start.</source><translation type="unfinished"/></message>
@@ -111,6 +122,7 @@
 <message><source>For two classes. If not set, a half, unless a rare class would then all but never be predicted: about as many are then predicted as there are.</source><translation type="unfinished"/></message>
 <message><source>From a weights file</source><translation type="unfinished"/></message>
 <message><source>From any algorithm that predicts, or from K-Means Cluster.</source><translation type="unfinished"/></message>
+<message><source>From any algorithm that predicts.</source><translation type="unfinished"/></message>
 <message><source>Full likelihood</source><translation type="unfinished"/></message>
 <message><source>Further codes for a missing number</source><translation type="unfinished"/></message>
 <message><source>Further features, with the same fields to predict from, in any CRS.</source><translation type="unfinished"/></message>
@@ -136,6 +148,9 @@
 <message><source>If not set, as in training; on a denser layer, as many as span the same ground as in training.</source><translation type="unfinished"/></message>
 <message><source>If not set, it is chosen from the data and the size bounds. Each island needs a region of its own.</source><translation type="unfinished"/></message>
 <message><source>If not set, it is chosen from the data.</source><translation type="unfinished"/></message>
+<message><source>If not set, that of the first raster, or else of the features.</source><translation type="unfinished"/></message>
+<message><source>If not set, that of the first raster; without one, about a 300th of the extent.</source><translation type="unfinished"/></message>
+<message><source>If people looked harder in some places, give the places where they looked as the background.</source><translation type="unfinished"/></message>
 <message><source>Importance</source><translation type="unfinished"/></message>
 <message><source>In features, or as the total of the size field.</source><translation type="unfinished"/></message>
 <message><source>In standard deviations. With several fields, the distance that is just as rare.</source><translation type="unfinished"/></message>
@@ -152,7 +167,6 @@
 <message><source>Joins the weights file to the features. If empty, the field used in training.</source><translation type="unfinished"/></message>
 <message><source>K nearest</source><translation type="unfinished"/></message>
 <message><source>K-Means Cluster</source><translation type="unfinished"/></message>
-<message><source>K-Means Cluster and SMOTE</source><translation type="unfinished"/></message>
 <message><source>Kernel</source><translation type="unfinished"/></message>
 <message><source>Kernel (nearer count more)</source><translation type="unfinished"/></message>
 <message><source>L1 (drops weak terms)</source><translation type="unfinished"/></message>
@@ -160,6 +174,7 @@
 <message><source>LISA, hot spot, cold spot, cluster and outlier analysis, autocorrelation, Anselin</source><translation type="unfinished"/></message>
 <message><source>Largest size of a region</source><translation type="unfinished"/></message>
 <message><source>Layer to draw neighbours from</source><translation type="unfinished"/></message>
+<message><source>Layers to measure the distance to</source><translation type="unfinished"/></message>
 <message><source>Learning rate</source><translation type="unfinished"/></message>
 <message><source>Leave the number of clusters unset to have it chosen. Cluster 1 is the largest, and the legend and the report say what makes each one different. The report also says whether they are real groups.</source><translation type="unfinished"/></message>
 <message><source>Like the features near it</source><translation type="unfinished"/></message>
@@ -179,6 +194,7 @@
 <message><source>Low end of rho's 95% interval</source><translation type="unfinished"/></message>
 <message><source>Lower than its neighbours</source><translation type="unfinished"/></message>
 <message><source>Manhattan</source><translation type="unfinished"/></message>
+<message><source>Maps where something is likely to be found, from sightings alone.</source><translation type="unfinished"/></message>
 <message><source>Matched to the features to predict</source><translation type="unfinished"/></message>
 <message><source>Mean</source><translation type="unfinished"/></message>
 <message><source>Mean absolute error</source><translation type="unfinished"/></message>
@@ -205,6 +221,7 @@
 <message><source>North-east</source><translation type="unfinished"/></message>
 <message><source>North-west</source><translation type="unfinished"/></message>
 <message><source>Not significant</source><translation type="unfinished"/></message>
+<message><source>Number of blocks</source><translation type="unfinished"/></message>
 <message><source>Number of blocks or folds</source><translation type="unfinished"/></message>
 <message><source>Number of clusters</source><translation type="unfinished"/></message>
 <message><source>Number of components</source><translation type="unfinished"/></message>
@@ -213,6 +230,7 @@
 <message><source>Number of outliers</source><translation type="unfinished"/></message>
 <message><source>Number of pairs</source><translation type="unfinished"/></message>
 <message><source>Number of regions</source><translation type="unfinished"/></message>
+<message><source>Number of unfamiliar cells</source><translation type="unfinished"/></message>
 <message><source>Number of unfamiliar features</source><translation type="unfinished"/></message>
 <message><source>Number to map</source><translation type="unfinished"/></message>
 <message><source>Numbers kept as text are read as numbers.</source><translation type="unfinished"/></message>
@@ -250,6 +268,7 @@
 <message><source>Plots how different pairs of features are against how far apart, and finds the pairs that are near yet unlike.</source><translation type="unfinished"/></message>
 <message><source>Points, lines or polygons, in any CRS. Selections and filters are honoured.</source><translation type="unfinished"/></message>
 <message><source>Polygons parted only by a sliver this narrow still touch. If not set, 5 centimetres.</source><translation type="unfinished"/></message>
+<message><source>Polygons. If not set, all that the rasters cover.</source><translation type="unfinished"/></message>
 <message><source>Polynomial degree</source><translation type="unfinished"/></message>
 <message><source>Population, for counts of cases</source><translation type="unfinished"/></message>
 <message><source>Positive class</source><translation type="unfinished"/></message>
@@ -267,6 +286,7 @@
 <message><source>Predicts a class from each feature's own fields, with a probability for each class.</source><translation type="unfinished"/></message>
 <message><source>Predicts a class where neighbours sway each other, and measures how strongly they do.</source><translation type="unfinished"/></message>
 <message><source>Predicts a number as accurately as can be, from a feature's fields and from what is known around it.</source><translation type="unfinished"/></message>
+<message><source>Presence-only Prediction</source><translation type="unfinished"/></message>
 <message><source>Probability</source><translation type="unfinished"/></message>
 <message><source>Probability from which the positive class is predicted</source><translation type="unfinished"/></message>
 <message><source>Probability, or width of the interval</source><translation type="unfinished"/></message>
@@ -279,6 +299,8 @@
 <message><source>Random seed</source><translation type="unfinished"/></message>
 <message><source>Random starts</source><translation type="unfinished"/></message>
 <message><source>Rank</source><translation type="unfinished"/></message>
+<message><source>Rasters of categories</source><translation type="unfinished"/></message>
+<message><source>Rasters of numbers</source><translation type="unfinished"/></message>
 <message><source>Reference layer of ordinary features</source><translation type="unfinished"/></message>
 <message><source>Region</source><translation type="unfinished"/></message>
 <message><source>Report</source><translation type="unfinished"/></message>
@@ -306,6 +328,7 @@
 <message><source>Share to flag, in place of the threshold</source><translation type="unfinished"/></message>
 <message><source>Share to hold out</source><translation type="unfinished"/></message>
 <message><source>Sharing a border (rook)</source><translation type="unfinished"/></message>
+<message><source>Sightings</source><translation type="unfinished"/></message>
 <message><source>Significance level</source><translation type="unfinished"/></message>
 <message><source>Silhouette</source><translation type="unfinished"/></message>
 <message><source>Smallest size of a region</source><translation type="unfinished"/></message>
@@ -328,9 +351,13 @@
 <message><source>Statistic</source><translation type="unfinished"/></message>
 <message><source>Strength of the penalty</source><translation type="unfinished"/></message>
 <message><source>Strong outlier (score above {})</source><translation type="unfinished"/></message>
+<message><source>Study area</source><translation type="unfinished"/></message>
 <message><source>Such as 0.05 for the highest 5%. With a reference layer, the cut-off is where that share of the reference lies.</source><translation type="unfinished"/></message>
+<message><source>Such as land cover. If a file holds both kinds, choose it in both lists: its bands of whole numbers are then categories.</source><translation type="unfinished"/></message>
 <message><source>Such as population. If empty, features are counted.</source><translation type="unfinished"/></message>
+<message><source>Such as rivers or roads. The metres to the nearest feature of each are a predictor.</source><translation type="unfinished"/></message>
 <message><source>Such as the training layer. A boosted model needs it to use location, and any other where the input is too sparse to be its own neighbours.</source><translation type="unfinished"/></message>
+<message><source>Surface</source><translation type="unfinished"/></message>
 <message><source>Text, whole numbers or booleans. Leave it empty for the features that you want predicted.</source><translation type="unfinished"/></message>
 <message><source>The best is kept. One start alone can be much worse.</source><translation type="unfinished"/></message>
 <message><source>The constant lets the classes differ in how common they are. It is never penalised.</source><translation type="unfinished"/></message>
@@ -338,6 +365,7 @@
 <message><source>The features to predict. Selected ones take their neighbours from the whole layer.</source><translation type="unfinished"/></message>
 <message><source>The fields and the known values around a feature. They count only as far as held-out features show them to help.</source><translation type="unfinished"/></message>
 <message><source>The fit has converged when no weight moves by more than this; for gradient descent, when no slope is steeper.</source><translation type="unfinished"/></message>
+<message><source>The last band marks the cells that are unlike anything that the model was trained on.</source><translation type="unfinished"/></message>
 <message><source>The layer needs the fields that the model was trained on, and may be in any CRS. For a handful of new features, give the training layer as the reference, so that they have neighbours. A boosted model needs it to use location.</source><translation type="unfinished"/></message>
 <message><source>The least for a feature whose neighbours count unequally. Elsewhere all possible ones are used.</source><translation type="unfinished"/></message>
 <message><source>The libraries are installed and ready to use.</source><translation type="unfinished"/></message>
@@ -361,6 +389,7 @@
 <message><source>To mend that, run:</source><translation type="unfinished"/></message>
 <message><source>Tolerance</source><translation type="unfinished"/></message>
 <message><source>Touching at a point (queen)</source><translation type="unfinished"/></message>
+<message><source>Training layer</source><translation type="unfinished"/></message>
 <message><source>Training starts at its weights and keeps its scaling. The fields, classes and degree must be the same.</source><translation type="unfinished"/></message>
 <message><source>Transform of the numbers</source><translation type="unfinished"/></message>
 <message><source>Triangular</source><translation type="unfinished"/></message>
@@ -373,12 +402,14 @@
 <message><source>Unlike some near features</source><translation type="unfinished"/></message>
 <message><source>Use a GWT file's values as weights</source><translation type="unfinished"/></message>
 <message><source>Use it for districts, service areas and zones. Give a smallest or largest size, as a count of features or as the total of a field such as population, and every region keeps to it.</source><translation type="unfinished"/></message>
+<message><source>Use it where nobody recorded the absences: of a species, of landslides, of finds. The conditions at the sightings are compared with those all over the study area. The result runs from 0 to 1 and ranks places; it is not the chance of a sighting.</source><translation type="unfinished"/></message>
 <message><source>Use it where the surroundings matter: a house's price class depends on the houses around it as well as on its own size. Features whose class is empty are predicted.</source><translation type="unfinished"/></message>
 <message><source>Use the features' surroundings</source><translation type="unfinished"/></message>
 <message><source>Use the new fields to fill gaps, to smooth a map, or in any other tool that should know about the surroundings. A feature is never its own neighbour, and one that lacks a value is nobody's.</source><translation type="unfinished"/></message>
 <message><source>Used when the number is chosen.</source><translation type="unfinished"/></message>
 <message><source>Used when the number is chosen. Islands and a small largest size can call for more.</source><translation type="unfinished"/></message>
 <message><source>Uses a saved model on other features.</source><translation type="unfinished"/></message>
+<message><source>Uses a saved model to predict every cell of a map.</source><translation type="unfinished"/></message>
 <message><source>Validation</source><translation type="unfinished"/></message>
 <message><source>Values of fields</source><translation type="unfinished"/></message>
 <message><source>Variogram</source><translation type="unfinished"/></message>
@@ -388,6 +419,8 @@
 <message><source>Weights files (*.gal *.gwt *.kwt *.swm *.dbf *.mtx *.txt *.GAL *.GWT *.KWT *.SWM *.DBF *.MTX *.TXT)</source><translation type="unfinished"/></message>
 <message><source>West</source><translation type="unfinished"/></message>
 <message><source>What is predicted, how sure that is, or how it compares with the truth.</source><translation type="unfinished"/></message>
+<message><source>What the sightings are compared with. If not set, 10,000 points spread evenly over the study area.</source><translation type="unfinished"/></message>
+<message><source>Where it was found. Several in one cell count once.</source><translation type="unfinished"/></message>
 <message><source>Where the names differ: in the model's order, numbers first and then categories.</source><translation type="unfinished"/></message>
 <message><source>Which features are hidden from the model to score it. Spatial blocks show how it would do in a new area, and matched folds how it does on the features to predict. The final model always learns from all of them.</source><translation type="unfinished"/></message>
 <message><source>Who counts as a feature's neighbour. K nearest suits any layer. Points touch where their Voronoi cells do.</source><translation type="unfinished"/></message>
@@ -411,13 +444,16 @@
 <message><source>cluster, group, segment, kmeans, multivariate, elbow, silhouette</source><translation type="unfinished"/></message>
 <message><source>every algorithm</source><translation type="unfinished"/></message>
 <message><source>local outlier factor, anomaly, isolated, novelty, density</source><translation type="unfinished"/></message>
+<message><source>maxent, species distribution, habitat suitability, niche, susceptibility, raster</source><translation type="unfinished"/></message>
 <message><source>neighbourhood average, focal, smooth, summary statistics, feature engineering</source><translation type="unfinished"/></message>
+<message><source>neighbours and raster values of polygons and lines, and distance layers</source><translation type="unfinished"/></message>
 <message><source>predict, score, saved model, new data, machine learning</source><translation type="unfinished"/></message>
-<message><source>queen and rook neighbours of polygons and lines</source><translation type="unfinished"/></message>
+<message><source>predict, surface, raster, map, saved model, machine learning</source><translation type="unfinished"/></message>
 <message><source>regionalisation, districts, zones, contiguous, spatially constrained, SKATER, max-p, balanced</source><translation type="unfinished"/></message>
 <message><source>regression, predict, gradient boosting, random forest, trees, machine learning, interpolate, price</source><translation type="unfinished"/></message>
 <message><source>reports</source><translation type="unfinished"/></message>
 <message><source>semivariogram, geostatistics, pairs, anomaly, autocorrelation</source><translation type="unfinished"/></message>
+<message><source>the boosted and presence-only learners, K-Means Cluster and SMOTE</source><translation type="unfinished"/></message>
 <message><source>weights files of ArcGIS, Stata and Matrix Market</source><translation type="unfinished"/></message>
 <message><source>weights matrix, GAL, GWT, KWT, SWM, contiguity, nearest neighbours, GeoDa, connectivity</source><translation type="unfinished"/></message>
 <message><source>{} others</source><translation type="unfinished"/></message>

@@ -35,7 +35,8 @@ def in_turns(suite: str, number: int, options: argparse.Namespace, folder: Path)
     """Each side's median time, with its last run. Taking turns spreads the machine's moods over all the sides."""
     case, spawn = SUITES[suite][number], multiprocessing.get_context("spawn")
     source, tiny = (
-        layer.path(options.data or folder, options.seed) for layer in (case.layer, replace(case.layer, count=2_500))
+        layer.path(options.data or folder, options.seed)
+        for layer in (case.layer, replace(case.layer, count=2_500, raster_side=min(case.layer.raster_side, 100)))
     )
     runs: dict[str, list[dict[str, Any]]] = {
         name: [] for name in ("ours", "copy", *["plain"] * case.report, *case.peers)

@@ -184,6 +184,21 @@ SUITES = {
         REGIONS,
         *BOOSTED,
     ],
+    "surfaces": [
+        Case(
+            f"{title}, 2,000 by 2,000 cells",
+            Layer(2_000, raster_side=2_000),
+            algorithm,
+            options,
+            ("forest_surface",),
+            slow_peer=True,
+        )
+        for title, algorithm, options in (
+            ("Logistic Regression", "logisticregression", {"TARGET": "open"}),
+            ("Presence-only Prediction", "presenceonly", {}),
+            ("Boosted Regression", "boostregress", {"TARGET": "price"}),
+        )
+    ],
     "forests": [replace(case, layer=POINTS, agree=None, peer_share=0.1) for case in BOOSTED],
     "everyday": [
         _variant(LOF, "to a temporary layer", way="temporary"),

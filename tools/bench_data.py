@@ -19,12 +19,33 @@ class Layer:
     suffix: str = ".gpkg"
     lonlat: bool = False
     extra_fields: int = 0
+    raster_side: int = 0  # of a raster of six bands beside it
 
     def path(self, folder: Path, seed: int) -> Path:
-        path = folder / f"{self.shape}_{self.count}_{self.extra_fields}_{int(self.lonlat)}_{seed}{self.suffix}"
+        path = (
+            folder
+            / f"{self.shape}_{self.count}_{self.extra_fields}_{int(self.lonlat)}_{self.raster_side}_{seed}{self.suffix}"
+        )
         if not path.exists():
             self._frame(np.random.default_rng(seed)).to_file(path)
+        if self.raster_side and not path.with_suffix(".tif").exists():
+            self._write_raster(path)
         return path
+
+    def _write_raster(self, path: Path) -> None:
+        """Each cell has the fields of the nearest point, and some noise."""
+        import geopandas
+        import rasterio
+        from scipy import spatial
+
+        frame, side = geopandas.read_file(path), self.raster_side
+        transform = rasterio.transform.from_bounds(*frame.total_bounds + [-1, -1, 1, 1], side, side)
+        centres = np.transpose(transform * (np.indices((side, side)).reshape(2, -1)[::-1] + 0.5))
+        nearest = spatial.cKDTree(frame.get_coordinates()).query(centres, workers=-1)[1]
+        bands = frame[FIELDS].to_numpy()[nearest].T + 0.2 * np.random.default_rng(0).normal(size=(6, side**2))
+        layout = {"width": side, "height": side, "count": 6, "dtype": "float32", "tiled": True}
+        with rasterio.open(path.with_suffix(".tif"), "w", crs=32632, transform=transform, **layout) as raster:
+            raster.write(bands.reshape(6, side, side))
 
     def _frame(self, random: np.random.Generator) -> Any:
         import geopandas

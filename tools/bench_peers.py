@@ -29,6 +29,8 @@ def run(name: str, source: Path, target: Path, *, where: str | None = None, **op
     frame = geopandas.read_file(source, use_arrow=True, where=where)
     if name == "save_weights":
         return save_weights(frame, target)
+    if name == "forest_surface":
+        return forest_surface(frame, source.with_suffix(".tif"), target.with_suffix(".tif"))
     figures = globals()[name](frame, **options)
     frame.to_file(target, use_arrow=True)
     return figures or {}
@@ -97,6 +99,17 @@ def forest_of_two_classes(frame: Any, trees: int = 100) -> None:
 
 def forest_of_four_classes(frame: Any, trees: int = 100) -> None:
     _forest(frame, RandomForestClassifier(trees, n_jobs=-1), "grade")
+
+
+def forest_surface(frame: Any, source: Path, target: Path) -> dict[str, Any]:
+    import rasterio
+
+    with rasterio.open(source) as raster:
+        model = RandomForestRegressor(n_jobs=-1).fit(list(raster.sample(_xy(frame))), frame["price"])
+        predicted = model.predict(raster.read().reshape(raster.count, -1).T).reshape(raster.shape)
+        with rasterio.open(target, "w", **(raster.profile | {"count": 1, "compress": "deflate"})) as surface:
+            surface.write(predicted, 1)
+    return {}
 
 
 def _add_clusters(frame: Any, model: Any, values: Any) -> dict[str, Any]:

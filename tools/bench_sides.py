@@ -127,6 +127,8 @@ def _ours(case: Case, side: str, source: Path, target: Path) -> Work:
         training = {"TARGET": "grade", "FIELDS": FIELDS, "VALIDATION": 3, "MODEL": str(target.with_suffix(".json"))}
         parameters["MODEL"] = processing.run("spatiallearn:logisticregression", parameters | training)["MODEL"]
         target.unlink()
+    if case.layer.raster_side:
+        parameters |= {"RASTERS": [str(source.with_suffix(".tif"))], "SURFACE": str(target.with_suffix(".tif"))}
     if case.algorithm == "variogramcloud":
         parameters["VARIOGRAM"] = "memory:"
     if case.report:

@@ -10,7 +10,7 @@ from typing import Any
 
 from checkout import ROOT, start_qgis
 from maps import draw_map
-from qgis.core import QgsProcessingFeedback, QgsProject, QgsReferencedRectangle, QgsVectorLayer
+from qgis.core import QgsProcessingFeedback, QgsProject, QgsRasterLayer, QgsReferencedRectangle, QgsVectorLayer
 
 HOUSE_FIELDS = ["yrbuilt", "TLA", "lotsize", "baths"]
 
@@ -20,6 +20,8 @@ def analyses(folder: Path) -> list[tuple[str, str, dict[str, Any]]]:
     samples = Path(shutil.copytree(ROOT / "samples", folder / "samples", dirs_exist_ok=True))
     houses, meuse, world = (str(samples / f"{name}.gpkg") for name in ("lucas_houses", "meuse", "world"))
     model, soil = str(folder / "slxclassify.json"), {"INPUT": meuse, "TARGET": "zinc_hi", "FIELDS": ["elev", "dist"]}
+    grid, zinc = [str(samples / "meuse_grid.tif")], str(folder / "zinc.json")
+    bands = {"RASTERS": grid, "CATEGORY_RASTERS": grid}
     return [
         (
             "slxclassify",
@@ -33,6 +35,21 @@ def analyses(folder: Path) -> list[tuple[str, str, dict[str, Any]]]:
             {"INPUT": houses, "TARGET": "price", "FIELDS": [*HOUSE_FIELDS, "syear"], "CATEGORY_FIELDS": ["wall"]},
         ),
         ("boostclassify", "Flooding frequency", soil | {"TARGET": "ffreq"}),
+        (
+            "boostregress",
+            "Zinc in every cell",
+            bands | {"INPUT": meuse, "TARGET": "zinc", "SURFACE": str(folder / "zinc.tif"), "MODEL": zinc},
+        ),
+        (
+            "predictsurface",
+            "Zinc in cells of 20 m",
+            bands | {"MODEL": zinc, "REFERENCE": meuse, "CELL_SIZE": 20, "OUTPUT": str(folder / "predictsurface.tif")},
+        ),
+        (
+            "presenceonly",
+            "Where zinc is high, from those samples alone",
+            bands | {"INPUT": f"{meuse}|subset=zinc_hi = 'high'", "SURFACE": str(folder / "presenceonly.tif")},
+        ),
         ("logisticregression", "High zinc, by logistic regression", soil | {"DEGREE": 2, "PENALTY": 1}),
         ("sarclassify", "High zinc, with spatial dependence", soil),
         ("kmeanscluster", "Kinds of house", {"INPUT": houses, "FIELDS": ["price", "yrbuilt", "TLA", "baths"]}),
@@ -71,11 +88,13 @@ def main(folder: Path) -> None:
     project, feedback = QgsProject.instance(), Headlines()
     for number, (algorithm, title, parameters) in enumerate(analyses(folder)):
         print(f"\n{title} ({algorithm})")
-        outputs = {"OUTPUT": str(folder / f"{algorithm}.gpkg"), "REPORT": str(folder / f"{algorithm}.html")}
+        name = Path(parameters.get("SURFACE", algorithm)).stem
+        outputs = {"OUTPUT": str(folder / f"{name}.gpkg"), "REPORT": str(folder / f"{name}.html")}
         result = processing.run(f"spatiallearn:{algorithm}", outputs | parameters, feedback=feedback)
-        layers = [QgsVectorLayer(result.get("LINKS") or result["OUTPUT"], title)]
+        shown = result.get("SURFACE") or result.get("LINKS") or result["OUTPUT"]
+        layers = [(QgsRasterLayer if shown.endswith(".tif") else QgsVectorLayer)(shown, title)]
         layers += [QgsVectorLayer(result["PAIRS"], "Pairs")] if "PAIRS" in result else []
-        draw_map(layers, folder / f"{algorithm}.png")
+        draw_map(layers, folder / f"{name}.png")
         for layer in project.addMapLayers(layers, False):
             project.layerTreeRoot().addLayer(layer).setItemVisibilityChecked(number == 0)
         if number == 0:
@@ -84,7 +103,7 @@ def main(folder: Path) -> None:
     project.write(str(folder / "demo.qgz"))
     project.clear()
     print(
-        f"\nThe layers (.gpkg), reports (.html) and maps (.png) are in {folder}\nOpen {folder / 'demo.qgz'} in QGIS "
+        f"\nThe layers (.gpkg, .tif), reports and maps are in {folder}\nOpen {folder / 'demo.qgz'} in QGIS "
         "to see them all."
     )
 

@@ -10,10 +10,10 @@ from qgis.core import (
     QgsLayerTreeModel,
     QgsLegendRenderer,
     QgsLegendSettings,
+    QgsMapLayer,
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsRenderContext,
-    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QSize
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
@@ -21,7 +21,7 @@ from qgis.PyQt.QtGui import QColor, QImage, QPainter
 _WIDTH, _HEIGHT, _PIXELS_PER_MM = 1100, 800, 4.4
 
 
-def draw_map(layers: Sequence[QgsVectorLayer], path: Path) -> None:
+def draw_map(layers: Sequence[QgsMapLayer], path: Path) -> None:
     """The first layer is on top."""
     settings = QgsMapSettings()
     settings.setLayers(layers)

@@ -87,7 +87,7 @@ def lint(arguments: list[str]) -> None:
 
 def bench(arguments: list[str]) -> None:
     """Time each algorithm against its peer. `bench --help` lists the suites."""
-    QGIS.extended("bench", ["pyarrow", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
+    QGIS.extended("bench", ["pyarrow", "rasterio", "scikit-gstat"]).run("python", "tools/bench.py", *arguments)
 
 
 def study(arguments: list[str]) -> None:

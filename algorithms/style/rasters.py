@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 from qgis.core import (
@@ -27,6 +27,7 @@ from ...core.data.categories import Label
 from ...core.report import palette
 from ...core.report.blocks import shown
 
+_STAND_IN = '<VRTDataset rasterXSize="1" rasterYSize="1"><VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
 type RasterStyle = Callable[[QgsRasterDataProvider], QgsRasterRenderer]
 
 
@@ -42,6 +43,7 @@ def rising(some_values: Floats) -> RasterStyle:
     """From pale to dark, over all but the most extreme values."""
     low, high = np.quantile(some_values, [0.01, 0.99]).tolist()
     high = high if high > low else low + (abs(low) or 1)
+    low, high = (round(end, 1 - math.floor(math.log10(high - low))) for end in (low, high))  # for the legend
 
     def renderer(provider: QgsRasterDataProvider) -> QgsRasterRenderer:
         colours, shader = list(map(QColor, palette.RISING)), QgsRasterShader(low, high)
@@ -60,8 +62,9 @@ def rising(some_values: Floats) -> RasterStyle:
     return renderer
 
 
-def raster_qml(path: Path, style: RasterStyle) -> str:
-    layer, document = QgsRasterLayer(str(path), "style", "gdal", QgsRasterLayer.LayerOptions(False)), QDomDocument()
+def raster_qml(style: RasterStyle) -> str:
+    """Made on a stand-in, since QGIS works out the statistics of a raster that it opens, and leaves them beside it."""
+    layer, document = QgsRasterLayer(_STAND_IN, "style", "gdal", QgsRasterLayer.LayerOptions(False)), QDomDocument()
     layer.setRenderer(style(layer.dataProvider()))
     layer.exportNamedStyle(document, QgsReadWriteContext(), QgsMapLayer.StyleCategory.Symbology)
     return str(document.toString())

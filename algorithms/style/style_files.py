@@ -56,6 +56,8 @@ def _namesake(call: Call, path: Path) -> Path | None:
         *filter(Path.is_file, (path.with_suffix(each) for suffix in _MAPS for each in (suffix, suffix.upper()))),
     ]
     style = folded(path.with_suffix(".qml"))
+    if path.suffix.lower() in (".tif", ".tiff"):  # a GeoPackage that we write has its style inside, which comes first
+        others = [other for other in others if other.suffix.lower() != ".gpkg" or other not in outputs]
     return next(
         (other for other in others if folded(other.with_suffix(".qml")) == style and folded(other) != folded(path)),
         None,

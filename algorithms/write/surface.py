@@ -14,7 +14,6 @@ from ...core.base.arrays import Floats
 from ...core.base.progress import Progress, in_turn, steps
 from ..read.sampled.grid import Grid, Window
 from ..run.call import Call
-from ..run.files import files_of
 from ..run.opening import gdal_failures
 from ..style.rasters import RasterStyle, raster_qml
 from ..style.style_files import save_beside
@@ -56,9 +55,7 @@ def write_surface(
                 dataset.FlushCache()
         factors = [2**power for power in range(1, max(2, (max(grid.width, grid.height) // _BLOCK).bit_length() + 1))]
         _add_overviews(call, dataset, factors, reducing)
-    qml = raster_qml(staged, style)
-    for file in files_of(staged)[1:]:  # QGIS has left rough statistics there
-        file.unlink()
+    qml = raster_qml(style)
     save_beside(call, qml, staged)
     call.written.append((path, None))
     call.staging.publish_file(staged)
@@ -74,6 +71,7 @@ def _created(path: Path, grid: Grid, names: Sequence[str]) -> Iterator[gdal.Data
         dataset.SetGeoTransform(grid.transform)
         if grid.crs.isValid():
             dataset.SetProjection(grid.crs.toWkt(Qgis.CrsWktVariant.PreferredGdal))
+        dataset.GetRasterBand(1).SetColorInterpretation(gdal.GCI_Undefined)  # or the legend says that it is grey
         for number, name in enumerate(names, 1):
             dataset.GetRasterBand(number).SetDescription(name)
             dataset.GetRasterBand(number).SetNoDataValue(NO_DATA)

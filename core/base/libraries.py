@@ -43,8 +43,8 @@ LIBRARIES = {
     for library in (
         Library("scipy", "scipy", "1.11", "every algorithm"),
         Library("matplotlib", "matplotlib", "3.6", "reports"),
-        Library("shapely", "shapely", "2.0", "queen and rook neighbours of polygons and lines"),
-        Library("sklearn", "scikit-learn", "1.4", "the boosted learners, K-Means Cluster and SMOTE"),
+        Library("shapely", "shapely", "2.0", "neighbours and raster values of polygons and lines, and distance layers"),
+        Library("sklearn", "scikit-learn", "1.4", "the boosted and presence-only learners, K-Means Cluster and SMOTE"),
         Library("imblearn", "imbalanced-learn", "0.12", "SMOTE"),
         Library("libpysal", "libpysal", "4.10", "weights files of ArcGIS, Stata and Matrix Market"),
     )

@@ -1,4 +1,5 @@
 import copy
+import gzip
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ XY = np.column_stack([_STEP * 61.8034 % 100, _STEP * 0.67]) * 10 + 12345.678
 VALUES = np.column_stack([np.sin(XY[:, 0] / 200) + np.sin(_STEP * 1.7), 50 + 9 * np.cos(_STEP * 2.3)])
 CATEGORIES = {"soil": np.array(["clay", "sand", "clay", "peat", "sand"])[_STEP % 5]}
 TARGET = np.array(["low", "mid", "top"])[np.digitize(VALUES[:, 0] + 1.5 * np.sin(_STEP * 5.1), [-0.5, 0.8])]
+NUMBER = np.exp(VALUES[:, 0] + np.sin(XY[:, 1] / 150))
 SCENE = Features(VALUES, XY, CATEGORIES)
 
 
@@ -54,6 +56,23 @@ def test_a_saved_model_reproduces_its_run_exactly_and_holds_no_rows(tmp_path, ki
 def test_files_of_format_1_still_give_what_they_gave(kind):
     expected = json.loads((MODELS / "expected-v1.json").read_text())[kind]
     np.testing.assert_allclose(outcome(load_model(MODELS / f"{kind}-v1.json"))[::15], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "boosted_classes", "boosted_regression", "presence"])
+def test_files_of_format_2_still_give_what_they_gave(tmp_path, kind):
+    (tmp_path / "model.json").write_bytes(gzip.decompress((MODELS / f"{kind}-v2.json.gz").read_bytes()))
+    expected = json.loads((MODELS / "expected-v2.json").read_text())[kind]
+    np.testing.assert_allclose(outcome_among_known(load_model(tmp_path / "model.json"))[::15], expected, atol=1e-5)
+
+
+def outcome_among_known(model):
+    if hasattr(model, "centres"):
+        return core.apply_clusters(model, VALUES, categories=CATEGORIES).distance[:, None]
+    target = np.where(_STEP % 15 == 0, None, TARGET) if model.classes else np.where(_STEP % 15 == 0, np.nan, NUMBER)
+    known = Features(VALUES, XY, CATEGORIES, target=target)
+    if model.classes:
+        return core.apply_classifier(model, known, reference=known).probabilities
+    return core.apply_regression(model, known, reference=known).predicted[:, None]
 
 
 @pytest.mark.parametrize("kind", KINDS)

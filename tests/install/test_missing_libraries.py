@@ -24,7 +24,7 @@ def profile(tmp_path_factory):
 
 
 def test_every_algorithm_is_listed(profile):
-    assert len(json.loads(profile.process("list", "--json").stdout)["providers"]["spatiallearn"]["algorithms"]) == 14
+    assert len(json.loads(profile.process("list", "--json").stdout)["providers"]["spatiallearn"]["algorithms"]) == 16
 
 
 @pytest.mark.parametrize(

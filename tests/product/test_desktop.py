@@ -9,8 +9,8 @@ from qgis.core import QgsApplication
 
 def test_a_newcomers_tour(tmp_path):
     seen = Profile(tmp_path).desktop(Path(__file__).with_name("desktop_tour.py"))
-    assert seen["algorithms"] == 14 and len(seen["menu"]) == 3 and seen["heavy imports"] == []
-    assert seen["samples"] == ["lucas_houses", "meuse", "world"]
+    assert seen["algorithms"] == 16 and len(seen["menu"]) == 3 and seen["heavy imports"] == []
+    assert seen["samples"] == ["lucas_houses", "meuse", "meuse_grid", "world"]
     assert (
         seen["first map"]["layers"] == {"Hot and cold spots": "categorizedSymbol"}
         and "REPORT" in seen["first map"]["results"]
@@ -27,6 +27,10 @@ def test_a_newcomers_tour(tmp_path):
             elif parameter.type() == "field":
                 assert not values[parameter.name()], (name, parameter.name())
             elif parameter.isDestination():
-                assert bool(values.get(parameter.name())) == (parameter.name() in ("OUTPUT", "REPORT", "PREDICTED"))
+                is_wanted = parameter.name() in ("OUTPUT", "REPORT", "PREDICTED") or (name, parameter.name()) == (
+                    "presenceonly",
+                    "SURFACE",
+                )
+                assert bool(values.get(parameter.name())) == is_wanted
     assert seen["left behind"] == []
     assert seen["after reloading"] == [3, (reference("lof_meuse").lof_dbscan > 1.5).sum()]
