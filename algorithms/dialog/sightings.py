@@ -107,14 +107,14 @@ def _drawn(call: Call, cells: Cells, area: _Area | None) -> Features:
             if layers_of(call).rasters
             else bounds
         )
-    random, ground, found = (
+    generator, ground, found = (
         np.random.default_rng(call.integer("SEED")),
         Ground(grid.crs, call.context.transformContext()),
         np.zeros((0, 2)),
     )
     for _ in range(_MOST_DRAWS if (box[0] < box[1]).all() else 0):
-        xy = random.uniform(box[0], box[1], (2 * _BACKGROUND, 2))
-        xy = xy[random.random(len(xy)) < _relative_areas(xy, ground, grid.cell_size)]
+        xy = generator.uniform(box[0], box[1], (2 * _BACKGROUND, 2))
+        xy = xy[generator.random(len(xy)) < _relative_areas(xy, ground, grid.cell_size)]
         xy = xy if area is None else xy[area.holds(xy)]
         found = np.vstack([found, xy[replace(cells, like=None).features(xy, progress)[1]]])
         if len(found) >= _BACKGROUND:

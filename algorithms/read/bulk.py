@@ -97,10 +97,10 @@ def safe_streams(dataset: gdal.Dataset, table: ogr.Layer, condition: str = "") -
     or abort (GDAL issue 12934). Its plain stream is slower, and has no thread."""
     is_at_risk = int(gdal.VersionInfo()) < _STREAMS_SAFELY_FROM and dataset.GetDriver().ShortName == "GPKG"
     if is_at_risk and not condition and table.GetFIDColumn():
-        key, name = map(QgsSqliteUtils.quotedIdentifier, (table.GetFIDColumn(), table.GetName()))
-        with dataset.ExecuteSQL(f"SELECT (SELECT min({key}) FROM {name}), (SELECT max({key}) FROM {name})") as ends:
-            row = ends.GetNextFeature()
-            is_at_risk = (row[0], row[1]) != (1, table.GetFeatureCount())
+        key = QgsSqliteUtils.quotedIdentifier(table.GetFIDColumn())
+        table.SetAttributeFilter(f"{key} < 1 OR {key} > {table.GetFeatureCount()}")
+        is_at_risk = table.GetNextFeature() is not None
+        table.SetAttributeFilter(None)
     return gdal.config_options({"OGR_GPKG_STREAM_BASE_IMPL": "YES"} if is_at_risk else {})
 
 

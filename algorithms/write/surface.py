@@ -71,7 +71,6 @@ def _created(path: Path, grid: Grid, names: Sequence[str]) -> Iterator[gdal.Data
         dataset.SetGeoTransform(grid.transform)
         if grid.crs.isValid():
             dataset.SetProjection(grid.crs.toWkt(Qgis.CrsWktVariant.PreferredGdal))
-        dataset.GetRasterBand(1).SetColorInterpretation(gdal.GCI_Undefined)  # or the legend says that it is grey
         for number, name in enumerate(names, 1):
             dataset.GetRasterBand(number).SetDescription(name)
             dataset.GetRasterBand(number).SetNoDataValue(NO_DATA)

@@ -45,7 +45,7 @@ def test_every_algorithm_is_listed(profile):
 )
 def test_what_needs_nothing_more_runs(profile, tmp_path, algorithm):
     extra = {
-        "applymodel": {"MODEL": ROOT / "tests" / "models" / "kmeans-v1.json"},
+        "applymodel": {"MODEL": ROOT / "tests" / "models" / "kmeans-v1.json", "TRUST_UNITS": True},
         "buildweights": {"OUTPUT": tmp_path / "w.gal"},
     }
     done = profile.run(

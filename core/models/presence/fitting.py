@@ -44,15 +44,15 @@ def with_forest(
     basis: Basis, weights: Floats, columns: Floats, codes: Ints, is_sighting: Flags, seed: int, progress: Progress
 ) -> PresenceFormula:
     """Each tree learns from as many of the background as there are sightings."""
-    library, random, trees = require("sklearn", "the forest"), np.random.RandomState(seed % 2**32), []
+    library, state, trees = require("sklearn", "the forest"), np.random.RandomState(seed % 2**32), []
     ranks, sides = basis.ranks(columns), (np.flatnonzero(is_sighting), np.flatnonzero(~is_sighting))
     inputs = forest_inputs(ranks, columns, basis.terms(ranks, codes) @ weights[1:] + weights[0])
     count = min(len(sides[0]), _MOST_IN_A_TREE)
     with library.config_context(skip_parameter_validation=True):
         for _ in slices(_TREES, 1, progress):
-            rows = np.concatenate([random.choice(side, count) for side in sides])
+            rows = np.concatenate([state.choice(side, count) for side in sides])
             tree = require("sklearn.tree", "the forest").ExtraTreeRegressor(
-                max_features=0.5, min_samples_leaf=5, max_leaf_nodes=MOST_LEAVES // 2, random_state=random
+                max_features=0.5, min_samples_leaf=5, max_leaf_nodes=MOST_LEAVES // 2, random_state=state
             )
             trees.append(
                 tree.fit(
