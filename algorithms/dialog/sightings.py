@@ -102,11 +102,8 @@ def _drawn(call: Call, cells: Cells, area: _Area | None) -> Features:
     box = np.array([*grid.extent.toRectF().getCoords()]).reshape(2, 2)
     if area is not None:
         bounds = area.bounds.reshape(2, 2)
-        box = (
-            np.array([np.maximum(box[0], bounds[0]), np.minimum(box[1], bounds[1])])
-            if layers_of(call).rasters
-            else bounds
-        )
+        overlap = np.maximum(box[0], bounds[0]), np.minimum(box[1], bounds[1])
+        box = np.array(overlap) if layers_of(call).rasters else bounds
     generator, ground, found = (
         np.random.default_rng(call.integer("SEED")),
         Ground(grid.crs, call.context.transformContext()),

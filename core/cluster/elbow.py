@@ -36,7 +36,8 @@ def elbow(counts: ArrayLike, wcss: ArrayLike, span: int | None = None) -> int:
     if perfect.any():
         return int(numbers[1 + perfect.argmax()])
 
-    gains = -np.diff(np.log(np.maximum(curve / curve[0], PERFECT_FIT)))
+    left = np.maximum(curve / curve[0], PERFECT_FIT)
+    gains = -np.diff(np.log(left))
     best_later_gain = np.maximum.accumulate(gains[::-1])[::-1][1:]
     # One poor fit near the end makes a step gain nothing, and the step before it would pass for a bend.
     idle_gain = np.clip(gains[-max(len(gains) // 3, 1) :].mean(), *IDLE_GAIN)

@@ -211,7 +211,8 @@ def onto_sphere(degrees: Floats) -> Floats:
             "Set the layer's real CRS, or swap x and y."
         )
     # One spelling for the antimeridian and for each pole, so that points there coincide exactly.
-    longitude = np.radians(np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0]))
+    east = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
+    longitude = np.radians(east)
     latitude = np.radians(degrees[:, 1])
     ring = np.where(np.abs(degrees[:, 1]) >= 90, 0, np.cos(latitude))
     return EARTH_RADIUS * np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

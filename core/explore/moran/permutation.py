@@ -137,7 +137,8 @@ class _LagPermutations:
         np.minimum.at(first_place, site, self._place[features])
         features = features[np.lexsort([self._place[features], first_place[site], self._widths[site]])]
         while len(features):
-            width = int(self._widths[self._site[features[0]]])
+            first_site = self._site[features[0]]
+            width = int(self._widths[first_site])
             size = min(4 * width or _BLOCK_FEATURES, TALL_STACK * _BLOCK_FEATURES)
             yield features[:size]
             features = features[size:]

@@ -35,7 +35,8 @@ def _sparse_noise(near: Pairs, values: ScaledValues) -> Floats:
     """For each field that is a sparse count, the scaled difference up to which its ones and twos reach; else 0."""
     some = slice(None, None, 1 + len(near) // _SAMPLE_PAIRS)
     gaps = values.gaps(near.first[some], near.second[some]) * values.units
-    rounding = 1e-12 * np.median(np.abs(values.scaled[near.first[some]]), axis=0) * values.units
+    sampled = values.scaled[near.first[some]]
+    rounding = 1e-12 * np.median(np.abs(sampled), axis=0) * values.units
     spreads = [sparse_spread(field, rounding=least, each_counts=2) for field, least in zip(gaps.T, rounding)]
     return 3 * np.array(spreads) / values.units
 
@@ -59,6 +60,6 @@ def blame(near: Pairs, suspect: Flags, count: int) -> tuple[Ints, Flags]:
     partners, n_suspect = np.bincount(own, minlength=count), np.bincount(own[unlike], minlength=count)
     share = n_suspect / np.maximum(partners, 1)
     own, partner = own[unlike], partner[unlike]
-    partner_is_worse = share[partner] > np.maximum(share[own], 0.5)
+    partner_is_worse = share[partner] > share[own].clip(min=0.5)
     excused = np.bincount(own[partner_is_worse], minlength=count)
     return n_suspect, (n_suspect - excused >= 2) & (n_suspect - excused > (partners - excused) / 2)

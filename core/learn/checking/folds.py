@@ -48,7 +48,8 @@ def _folds_of(task: Task[Any], members: Ints, scheme: Scheme, count: int) -> Int
     dealt = members[np.argsort(strata[members].astype(np.uint8), kind="stable")]
     if scheme == "holdout":
         sizes = np.bincount(strata[dealt])
-        held = np.minimum(np.maximum(np.rint(sizes * task.options.test_size), 1), sizes - 1)
+        wanted = np.rint(sizes * task.options.test_size).clip(min=1)
+        held = np.minimum(wanted, sizes - 1)
         place = np.arange(len(dealt)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         fold[dealt[place < np.repeat(held, sizes)]] = 0
         return fold

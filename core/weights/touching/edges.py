@@ -103,7 +103,8 @@ class EdgeSearch:
         shapely = self._shapely
 
         def overlapping(run: slice) -> Ints:
-            ends = self._wkb[np.array(np.divmod(pairs[run], len(self._wkb)))]
+            rows = np.divmod(pairs[run], len(self._wkb))
+            ends = self._wkb[np.array(rows)]
             first, second = shapely.make_valid(shapely.from_wkb(ends, on_invalid="ignore"))
             parts, which = shapely.get_parts(shapely.intersection(first, second), return_index=True)
             return pairs[run][np.unique(which[self._is_stretch(shapely.bounds(parts) * [1, 1, -1, -1])])]

@@ -41,4 +41,5 @@ class Towns:
     def are_parted(self, first: Array, second: Array, lengths: Floats) -> Flags:
         """Which of these links between sites cross a wide gap."""
         one, other = self.of_site[first], self.of_site[second]
-        return np.asarray((one != other) & (lengths > np.maximum(self.too_long[one], self.too_long[other])))
+        too_long = np.maximum(self.too_long[one], self.too_long[other])
+        return np.asarray((one != other) & (lengths > too_long))

@@ -62,7 +62,8 @@ def _point(state: Propagation, found: Derivatives) -> Point:
     # A uniform prior on rho is 1 - rho^2 on the scale of atanh(rho), where the mode is sought.
     score = found.score - np.append(prior * state.parameters[:-1], 2 * rho / (1 - rho**2))
     information = found.information + np.diag([prior] * (len(score) - 1) + [2 / (1 - rho**2) ** 2])
-    step = np.append(np.linalg.solve(information[:-1, :-1], score[:-1]), 0.0)
+    at_this_rho = np.linalg.solve(information[:-1, :-1], score[:-1])
+    step = np.append(at_this_rho, 0.0)
     return Point(state.parameters + step, information, float(score[-1] - information[-1] @ step), found.noise)
 
 
