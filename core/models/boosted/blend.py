@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from ...base.arrays import Floats
+from ...base.arrays import Flags, Floats
 from ...base.saved import Json, Saved, expect
 from .stage.models import PARTS
 from .stages import Parts
@@ -26,6 +26,9 @@ _AREAS_WEIGHT = 0.1  # their errors are larger, and a few areas say less than as
 class HeldOut:
     parts: Parts
     outcomes: Floats
+
+    def __getitem__(self, rows: Flags) -> HeldOut:
+        return HeldOut(Parts(self.parts.by_stage[:, :, rows], self.parts.distance[rows]), self.outcomes[rows])
 
     @classmethod
     def joined(cls, some: Sequence[HeldOut]) -> HeldOut:
@@ -94,6 +97,9 @@ class Blend:
         expect((weights >= 0).all() and np.allclose(weights.sum(axis=1), 1), "weights")
         expect(min(shares) >= 0 and max(shares) <= 1 and saved.number("fade") >= 1e-6, "fade")
         return cls(weights, shares[0], shares[1], saved.number("fade"))
+
+
+LINEAR_ALONE = Blend(np.eye(len(PARTS))[[0, 0, 0]])
 
 
 def _faded(distance: Floats, fade: float) -> Floats:

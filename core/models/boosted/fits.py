@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,14 +11,11 @@ from ...base.arrays import Flags
 from ...base.progress import Progress
 from ...learn.numbers.prediction import Estimates
 from ...learn.task import Task
-from .blend import Blend
 from .formula import BoostedFormula
-from .stage.models import PARTS
 from .trials import Trial, Trials
 from .tuning import without_location
 
 type View = Literal["whole", "plain", "linear"]
-_LINEAR_ALONE = Blend(np.eye(len(PARTS))[[0, 0, 0]])
 
 
 class _Fresh:
@@ -60,9 +57,7 @@ class TrialFit(_Fresh):
         return found
 
     def _predict(self, rows: Flags, progress: Progress) -> Any:
-        formula: BoostedFormula[Any] = (
-            replace(self.formula, blend=_LINEAR_ALONE) if self.view == "linear" else self.formula
-        )
+        formula: BoostedFormula[Any] = self.formula
         ground, trial = self.trials.ground, self.trial
         places = ground.place_of[rows]
         if not np.array_equal(np.sort(places), trial.rows):

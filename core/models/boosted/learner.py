@@ -19,11 +19,12 @@ from ...learn.fit import Explanation, Fitting
 from ...learn.options import NumberOptions, Options, SharedOptions, with_number_options, with_shared_options
 from ...learn.task import Task, prepare, prepare_numbers
 from ...learn.training import Learned, Regressed, Trained, learn
+from .blend import LINEAR_ALONE
 from .fits import BoostedFit, TrialFit, View
 from .formula import BoostedFormula, one_hot
 from .report import boosted_explanation
 from .trials import FINAL, Trials
-from .tuning import scale_of, tuned_for_classes, tuned_for_numbers
+from .tuning import blend_without, scale_of, tuned_for_classes, tuned_for_numbers
 
 _FEWEST_LABELLED = 10
 
@@ -101,7 +102,7 @@ def _checked[T: Task[Any]](task: T, use_location: bool) -> T:
 
 @dataclass(frozen=True)
 class Boosting:
-    """The few numbers in `tuned` come from all the trials, and so every fold shares them. Its trees are its own."""
+    """Every fold shares the calibration in `tuned`, which comes from all the trials. Its trees and mix are its own."""
 
     trials: Trials
     tuned: BoostedFormula[Any]
@@ -128,7 +129,8 @@ class Boosting:
 
     def _trial(self, view: View, task: Task[Any], progress: Progress) -> TrialFit:
         trial = self.trials.without(self.trials.task.is_labelled & ~task.is_labelled, progress)
-        return TrialFit(replace(self.tuned, stages=trial.stages), self.cutoff, self.trials, trial, view)
+        blend = LINEAR_ALONE if view == "linear" else blend_without(self.trials, trial.rows)
+        return TrialFit(replace(self.tuned, stages=trial.stages, blend=blend), self.cutoff, self.trials, trial, view)
 
     def explain(self, result: Learned[BoostedFit], progress: Progress) -> Explanation:
         return boosted_explanation(result, progress)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Floats
+from ...base.arrays import Floats, Ints
 from ...data.transforms import Transforms, log_if_more_symmetric
 from ...learn.classes.balance import balanced_counts
 from ...learn.classes.cutoff import automatic_cutoff
@@ -18,7 +18,7 @@ from .blend import Blend, HeldOut
 from .calibration import Intervals, Sample, Scale, Sharpness
 from .formula import BoostedClasses, BoostedFormula, BoostedNumbers
 from .stages import Parts
-from .trials import Trials
+from .trials import Trial, Trials
 
 
 def scale_of(target: Numbers) -> Scale:
@@ -58,6 +58,15 @@ def tuned_for_classes(trials: Trials, task: Task[Classes]) -> tuple[BoostedClass
     distance = np.concatenate([trial.held_out.parts.distance for trial in trials.scattered])
     scored = replace(target, codes=scattered.outcomes.argmax(axis=1))
     return formula, automatic_cutoff(scored, lambda: formula.finish(scattered.predicted, distance))
+
+
+def blend_without(trials: Trials, rows: Ints) -> Blend:
+    """For scoring these rows. On a small layer, a blend that was chosen on them would flatter them."""
+
+    def others(some: list[Trial]) -> HeldOut:
+        return HeldOut.joined([trial.held_out[~np.isin(trial.rows, rows)] for trial in some])
+
+    return Blend.learn(others(trials.scattered), others(trials.areas) if trials.areas else None)
 
 
 def without_location(parts: Parts) -> Parts:
