@@ -23,7 +23,7 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     """Run the tests in QGIS 3.44. Further arguments go to pytest."""
-    QGIS.run(*PYTEST, *IN_PARALLEL, *arguments)
+    QGIS.run(*PYTEST, *IN_PARALLEL, "-m", "not slow", *arguments)
 
 
 def test_memory(arguments: list[str]) -> None:
@@ -36,12 +36,12 @@ def test_versions(arguments: list[str]) -> None:
     declared = dict(requirement.split(">=") for requirement in PYPROJECT["project"]["dependencies"])
     # Only Linux distributions built matplotlib 3.6 for Python 3.12.
     oldest = declared | {"matplotlib": "3.7", "pandas": "2.1"}
-    for name, python, libraries in (
-        ("newest", NEWEST_PYTHON, [*declared, "pandas"]),
-        ("oldest", "python=3.12", [f"{package}=={version}.*" for package, version in oldest.items()]),
+    for name, python, marks, libraries in (
+        ("newest", NEWEST_PYTHON, "", [*declared, "pandas"]),
+        ("oldest", "python=3.12", "not slow", [f"{package}=={version}.*" for package, version in oldest.items()]),
     ):
         environment = Environment(name, [python, "pip"], [*libraries, "pyogrio", "pytest", "pytest-xdist"])
-        environment.run(*PYTEST, *IN_PARALLEL, "tests/core", *arguments)
+        environment.run(*PYTEST, *IN_PARALLEL, "-m", marks, "tests/core", *arguments)
 
 
 def test_postgis(arguments: list[str]) -> None:

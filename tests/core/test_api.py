@@ -33,7 +33,7 @@ def test_help_tells_every_option(learner):
     names = list(inspect.signature(learner).parameters)
     assert {"folds", "seed", "progress"} < set(names)
     assert [name for name in names if f"    {name}: " not in inspect.getdoc(learner)] == []
-    assert "test_size: 'float' = 0.2" in pydoc.render_doc(learner)
+    assert "test_size: float = 0.2" in pydoc.render_doc(learner).replace("'", "")  # 3.12 quotes the type
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -92,5 +92,6 @@ def test_labels_come_back_as_they_were_given(labels):
         core.BoostedRegressor(folds=2),
     ]
 )
+@pytest.mark.slow
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

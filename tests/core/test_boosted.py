@@ -66,6 +66,7 @@ def test_any_list_of_nodes_is_refused_or_is_trees_that_a_plain_walk_agrees_with(
 
 
 @pytest.mark.parametrize(("where", "most", "doubt"), [("scattered", 0.222, 0.1), ("new area", 0.380, 0.3)])
+@pytest.mark.slow
 def test_house_prices_are_predicted_well_and_the_report_is_honest(where, most, doubt):
     pytest.importorskip("pyogrio")
     import boosted_study as study
@@ -107,6 +108,7 @@ def test_on_a_few_hundred_features_it_does_not_lose_to_a_line_or_a_forest(truth)
 
 @pytest.mark.parametrize("stack", [1, 10])
 @pytest.mark.parametrize("learner", [core.boosted_regression, core.boosted_classify])
+@pytest.mark.slow
 def test_on_noise_it_claims_no_skill(learner, stack):
     skills = []
     for random in map(np.random.default_rng, range(3)):

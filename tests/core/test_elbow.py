@@ -20,6 +20,7 @@ def blobs(rng, count, dimensions):
 
 @pytest.mark.parametrize("planted", range(3, 9))
 @pytest.mark.parametrize("dimensions", [2, 3, 6])
+@pytest.mark.slow
 def test_finds_planted_clusters(planted, dimensions):
     cluster = pytest.importorskip("sklearn.cluster")
     values = blobs(np.random.default_rng([planted, dimensions]), planted, dimensions)

@@ -44,6 +44,7 @@ def independent_optimum(values, target, rows, strength, ratio):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("scale", [True, False])
 @pytest.mark.parametrize(("penalty", "ratio"), [("l2", 0), ("l1", 1), ("elasticnet", 0.3)])
+@pytest.mark.slow
 def test_the_penalised_objective_is_at_its_optimum(classes, scale, penalty, ratio):
     values, target = planted(classes, rows=200)
     result = fit(values, target, penalty=penalty, strength=0.02, l1_ratio=0.3, scale=scale)

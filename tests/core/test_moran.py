@@ -43,6 +43,7 @@ def test_a_large_stack_is_judged_as_a_whole():
 
 
 @pytest.mark.parametrize("kind", ["nearest", "queen"])
+@pytest.mark.slow
 def test_tall_stacks_give_the_p_values_of_the_listed_weights(kind):
     random = np.random.default_rng(0)
     xy, values = np.repeat(random.random((12, 2)), [40, 25, 1, 3] * 3, axis=0), random.lognormal(size=207)

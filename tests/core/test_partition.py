@@ -83,6 +83,7 @@ def planted_regions(rng, adjacency, count):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_random_requests_are_met_or_refused_with_a_remedy(seed):
     rng = np.random.default_rng(seed)
     adjacency = random_graph(rng)
@@ -98,6 +99,7 @@ def test_random_requests_are_met_or_refused_with_a_remedy(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_bounds_that_planted_regions_meet_are_met(seed):
     rng = np.random.default_rng(seed)
     adjacency = random_graph(rng)
@@ -230,6 +232,7 @@ def test_progress_rises_to_one_and_can_cancel():
     ],
     ids=["constant", "two values", "ever steeper line", "star"],
 )
+@pytest.mark.slow
 def test_ties_chains_and_hubs_stay_fast(values, adjacency):
     start = time.thread_time()
     checked(values, adjacency, n_regions=10)
@@ -288,6 +291,7 @@ def skater(values, adjacency, count, folder):
     ],
     ids=["guerry 5", "guerry 10", "nyc_tracts", "smooth", "noise"],
 )
+@pytest.mark.slow
 def test_fits_better_than(rival, layer, count, tmp_path):
     values, adjacency = layer()
     rivals_wcss = wcss_of(values, rival(values, adjacency, count, tmp_path))

@@ -83,6 +83,7 @@ def test_katrina_matches_r(method):
 @LINKS
 @METHODS
 @pytest.mark.parametrize("smooth", [False, True])
+@pytest.mark.slow
 def test_planted_truth_is_recovered(link, method, smooth):
     for rho in (0, 0.3, 0.6, 0.8):
         design, outcome, weights = planted(20_000, rho, link, smooth=smooth, seed=int(10 * rho))
@@ -93,6 +94,7 @@ def test_planted_truth_is_recovered(link, method, smooth):
 
 
 @METHODS
+@pytest.mark.slow
 def test_intervals_cover_the_truth(method):
     fits = [fit_sar(*planted(2000, 0.6, "probit", seed=seed), link="probit", method=method) for seed in range(50)]
     assert np.mean([fit.rho_low < 0.6 < fit.rho_high for fit in fits]) >= 0.88
@@ -214,6 +216,7 @@ def test_the_automatic_method_goes_by_size(monkeypatch):
     ("case", "warning"),
     [("tiny", None), ("separated", "separates"), ("category", "separates"), ("rare", "only 1 "), ("region", "limit")],
 )
+@pytest.mark.slow
 def test_awkward_outcomes_give_finite_estimates_and_a_warning(case, warning, link, method):
     design, outcome, weights = planted({"tiny": 30, "region": 1500}.get(case, 400), 0.3)
     row = np.arange(len(design))
@@ -300,6 +303,7 @@ def test_effects_and_their_intervals_match_numerical_derivatives(kind):
     assert found[:, 1:] == pytest.approx(np.quantile(drawn, [0.025, 0.975], axis=0).T, abs=0.005)
 
 
+@pytest.mark.slow
 def test_effects_on_a_large_layer_match_a_change_in_the_probability():
     design, outcome, weights = planted(15_000, 0.6)
     fit = fit_sar(design, outcome, weights, method="fast")
