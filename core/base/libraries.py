@@ -69,7 +69,7 @@ class MissingLibraryError(InputError):
 def require(module: str, purpose: str) -> Any:
     """Import a module of one of the `LIBRARIES`, or say what is wrong with it."""
     library = LIBRARIES[module.partition(".")[0]]
-    if library.module == "imblearn":
+    if library.module == "imblearn" and library.installed_version():  # installing it would bring scikit-learn too
         require("sklearn", purpose)
     if library.module == "sklearn":
         _check_thread_pools(purpose)
